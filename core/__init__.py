@@ -1,0 +1,1 @@
+"""Arrays in, arrays out: the machines, their features and the choosing of settings."""
