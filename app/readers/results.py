@@ -1,0 +1,66 @@
+"""What goes into the readers, and what comes out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal, NamedTuple, TypedDict
+
+from tensormachines.app.readers.options import Columns
+from tensormachines.core.samples import Label, Samples
+
+if TYPE_CHECKING:
+    from tensormachines.core.faces import Box
+
+
+class Upload(NamedTuple):
+    """name: as the client sent it, folders included. field: the form field that it came in."""
+
+    name: str
+    content: Path | bytes
+    field: Literal["files", "labels", "groups"] = "files"
+
+
+class Skipped(TypedDict):
+    source: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """A training set. `labels`, `groups` and `sources` have one entry a sample."""
+
+    samples: Samples
+    labels: list[Label] | None
+    groups: list[Label] | None
+    sources: list[str]
+    labels_from: Literal["folders", "names", "table", "array", "field", "none"]
+    cropped: bool = False
+    columns: Columns | None = None
+    skipped: list[Skipped] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    test: "Dataset | None" = None
+
+
+class Faceless(NamedTuple):
+    """An input in which a cropping model found no face."""
+
+    input_index: int
+    source: str | None
+
+
+@dataclass(frozen=True)
+class Queries:
+    """Samples to answer, in the order of the input.
+
+    parts: runs of samples that a model can take in one call.
+    indices, sources, boxes, labels: one entry for each sample of the parts, end to end. The faces
+        of one photo share an index. A box is in the pixels of the upright original.
+    """
+
+    parts: list[Samples]
+    indices: Sequence[int]
+    sources: Sequence[str | None]
+    boxes: "Sequence[Box | None]"
+    labels: list[Label] | None = None
+    faceless: Sequence[Faceless] = ()
+    skipped: Sequence[Skipped] = ()
