@@ -1,0 +1,161 @@
+"""Where the faces are in a grey picture, by scikit-image's cascade.
+
+The cascade rounds its features at every scale but its own, and its merged boxes wander. So it only
+ever runs at its own size, on resized pictures. A sparse, lenient scan proposes places. A close look
+at each counts the windows that see a face: their number decides, and their mean is a steady box.
+"""
+
+from collections.abc import Callable, Iterator
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from tensormachines.core.samples import Array
+
+WINDOW = 24  # the cascade's own size
+SCAN_STEP = 1.2
+SCAN_SLACK = 0.2  # by which a window may miss each stage's threshold
+LOOK_SIDE = 34
+LOOK_SCALES = 1.1 ** np.arange(-3, 4)
+SURE_VOTES = 25  # textures seldom reach this
+LEAST_VOTES = 16  # enough for the best place in a picture with no sure face
+SIZE_RANGE = 4  # faces this many times smaller than a sure one are bystanders
+MOST_LOOKS = 60  # at one scale; bounds the time that a face-like pattern can take
+HARSH_SHARE = 0.1  # of the longest side: the least face that the second, dearer pass looks for
+RIM = 4  # a face may touch the picture's edge
+
+Detector = Callable[[Array, int, float], Array]  # levels, stride, slack -> (window, xy)
+
+
+class Face(NamedTuple):
+    """The square from brow to mouth: its centre and side in pixels, and the windows behind it."""
+
+    x: float
+    y: float
+    side: float
+    votes: int
+
+    @property
+    def sure(self) -> bool:
+        return self.votes >= SURE_VOTES
+
+    def overlaps(self, other: "Face") -> bool:
+        distance = max(abs(self.x - other.x), abs(self.y - other.y))
+        return distance < 0.6 * max(self.side, other.side)
+
+
+def search(grey: Image.Image, least_side: float = WINDOW) -> list[Face]:
+    """The faces, largest first."""
+    found = _descend(grey, least_side, _in_plain_light)
+    if not any(face.sure for face in found):
+        found += _descend(grey, max(least_side, max(grey.size) * HARSH_SHARE), _in_harsh_light)
+    kept: list[Face] = []
+    for face in sorted(found, key=lambda face: -face.votes):
+        needed = SURE_VOTES if kept else LEAST_VOTES
+        if face.votes >= needed and not any(face.overlaps(other) for other in kept):
+            kept.append(face)
+    return sorted(kept, key=lambda face: -face.side)
+
+
+def _descend(grey: Image.Image, least_side: float, detect: Detector) -> list[Face]:
+    """Large sizes are cheap to scan, and a face among them spares the dear small ones."""
+    found: list[Face] = []
+    side = float(min(grey.size))
+    while side >= max(WINDOW, least_side, *(face.side / SIZE_RANGE for face in found if face.sure)):
+        for place in _scan(grey, side, detect):
+            if not any(face.sure and face.overlaps(place) for face in found):
+                found.append(_settle(grey, place, detect))
+        side /= SCAN_STEP
+    return found
+
+
+def _scan(grey: Image.Image, side: float, detect: Detector) -> Iterator[Face]:
+    zoom = side / WINDOW
+    size = round(grey.width / zoom), round(grey.height / zoom)
+    level = np.asarray(grey.resize(size, Image.Resampling.BILINEAR, reducing_gap=2))
+    centres = (detect(np.pad(level, RIM, "edge"), 2, SCAN_SLACK) - RIM) * zoom
+    for _ in range(MOST_LOOKS):
+        if not len(centres):
+            return
+        crowd = np.abs(centres - centres[0]).max(axis=1) < side / 4
+        x, y = centres[crowd].mean(axis=0)
+        yield Face(x, y, side, 0)
+        centres = centres[~crowd]
+
+
+def _settle(grey: Image.Image, place: Face, detect: Detector) -> Face:
+    """Move to the middle of the windows that see a face, wherever the scan happened to hit."""
+    for promising in (0, 3, LEAST_VOTES / 2):
+        if place.votes >= promising:
+            place = _look(grey, place, detect)
+    return place
+
+
+def _look(grey: Image.Image, place: Face, detect: Detector) -> Face:
+    x, y, side, _ = place
+    reach = side * LOOK_SCALES[-1] * LOOK_SIDE / WINDOW / 2
+    middle = 2 * WINDOW
+    around = region(grey, (x - reach, y - reach, x + reach, y + reach), (2 * middle, 2 * middle))
+    seen = []
+    for scale in LOOK_SCALES:
+        half = middle * scale / LOOK_SCALES[-1]
+        box = (middle - half, middle - half, middle + half, middle + half)
+        patch = np.asarray(around.resize((LOOK_SIDE, LOOK_SIDE), Image.Resampling.BILINEAR, box))
+        # The cascade is not symmetric, so the mirror image is a second opinion.
+        for view, sign in ((patch, 1), (patch[:, ::-1], -1)):
+            offsets = (detect(view, 1, 0) - LOOK_SIDE / 2) * (sign, 1) * scale / WINDOW
+            seen += [(across, down, np.log(scale)) for across, down in offsets]
+    if not seen:
+        return place._replace(votes=0)
+    across, down, growth = np.mean(seen, axis=0)
+    return Face(x + across * side, y + down * side, side * np.exp(growth), len(seen))
+
+
+def region(
+    picture: Image.Image, area: tuple[float, float, float, float], size: tuple[int, int]
+) -> Image.Image:
+    """Resize the area (left, top, right, bottom). Past the picture's edge, the edge goes on."""
+    left, top = (int(np.floor(edge)) for edge in area[:2])
+    right, bottom = (int(np.ceil(edge)) for edge in area[2:])
+    inside = max(left, 0), max(top, 0), min(right, picture.width), min(bottom, picture.height)
+    part = np.asarray(picture.crop(inside))
+    padding = [(inside[1] - top, bottom - inside[3]), (inside[0] - left, right - inside[2])]
+    whole = Image.fromarray(np.pad(part, padding + [(0, 0)] * (part.ndim - 2), "edge"))
+    box = area[0] - left, area[1] - top, area[2] - left, area[3] - top
+    return whole.resize(size, Image.Resampling.BILINEAR, box)
+
+
+def _in_harsh_light(levels: Array, stride: int, slack: float) -> Array:
+    """The windows that pass with the shadows lifted, and those that pass with the light evened."""
+    from scipy.ndimage import gaussian_filter
+
+    lifted = np.log(levels.astype(np.float32) + 8)
+    evened = np.exp(lifted - gaussian_filter(lifted, WINDOW / 4))
+    # Centred, since the cascade sums whole pictures in single precision.
+    views = (view - view.mean() for view in (lifted, evened))
+    return np.concatenate([_in_plain_light(view, stride, 4 * slack) for view in views])
+
+
+def _in_plain_light(levels: Array, stride: int, slack: float) -> Array:
+    """(window, xy): the centre of every window that passes the cascade."""
+    found = _cascade(slack).detect_multi_scale(
+        # The cascade never tries the last row and column.
+        np.pad(levels, (0, 1)),
+        scale_factor=2,
+        step_ratio=stride,
+        min_size=(WINDOW, WINDOW),
+        max_size=(WINDOW + 1, WINDOW + 1),
+        min_neighbor_number=1,
+        intersection_score_threshold=2,  # above 1, no two windows are merged
+    )
+    return np.array([(one["c"], one["r"]) for one in found]).reshape(-1, 2) + WINDOW / 2
+
+
+@cache
+def _cascade(slack: float) -> Any:
+    from skimage.data import lbp_frontal_face_cascade_filename
+    from skimage.feature import Cascade
+
+    return Cascade(lbp_frontal_face_cascade_filename(), eps=slack + 1e-5)
