@@ -1,0 +1,101 @@
+"""The app: `uvicorn app.main:app`, or `create_app(settings)`."""
+
+import asyncio
+import gc
+import logging
+import sys
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi_offline import FastAPIOffline
+from starlette.exceptions import HTTPException
+from threadpoolctl import threadpool_limits
+
+from tensormachines.app.auth import Guard
+from tensormachines.app.gateway import Gateway
+from tensormachines.app.jobs.runner import Runner
+from tensormachines.app.metrics import Metrics
+from tensormachines.app.openapi import DESCRIPTION, describe
+from tensormachines.app.problems import error_response
+from tensormachines.app.routes import console, health, inference, jobs, models, predict, train
+from tensormachines.app.serving.cache import ModelCache
+from tensormachines.app.serving.decoders import Decoders
+from tensormachines.app.settings import Settings
+from tensormachines.app.store import Store
+
+logger = logging.getLogger("tensormachines")
+
+
+def create_app(settings: Settings) -> FastAPI:
+    app = FastAPIOffline(
+        title="tensormachines",
+        version=version("tensormachines"),
+        description=DESCRIPTION,
+        lifespan=_lifespan,
+        redoc_url=None,
+        static_url="/docs/static",
+        redirect_slashes=False,
+        telemetry={"tracing": False, "metrics": False, "logs": False},
+        swagger_ui_parameters={"defaultModelsExpandDepth": 0},
+        exception_handlers={HTTPException: _refuse, RequestValidationError: _refuse},
+    )
+    state = app.state
+    state.settings = settings
+    state.store = Store(settings.store)
+    state.models = ModelCache(state.store, settings.model_cache_bytes)
+    state.decoders = Decoders(settings.decoders, settings.decode_timeout)
+    state.metrics = Metrics(state)
+    for routes in (train, predict, jobs, models, inference, health, console):
+        app.include_router(routes.router)
+    app.add_middleware(Gateway)
+    describe(app)
+    return app
+
+
+async def _refuse(request: Request, error: Exception) -> Response:
+    return error_response(request, error)
+
+
+@asynccontextmanager
+async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
+    state = app.state
+    _tune_process()
+    state.guard = Guard(state.settings, _main_key(state.settings, state.store))
+    state.runner = Runner(state.settings, state.store, state.metrics.count_job)
+    await state.runner.start()
+    try:
+        yield
+    finally:
+        await asyncio.to_thread(state.decoders.stop)
+        await state.runner.stop()
+
+
+def _tune_process() -> None:
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    logger.setLevel(logging.INFO)
+    # Predictions are small products, for which waking a second thread costs more than it saves.
+    threadpool_limits(1)
+    # Threads that answer large requests must hand the GIL back to the event loop promptly.
+    sys.setswitchinterval(0.001)
+    # Else every full collection walks all the modules, and stalls requests for tens of ms.
+    gc.freeze()
+
+
+def _main_key(settings: Settings, store: Store) -> str:
+    if settings.api_key:
+        return settings.api_key.get_secret_value()
+    key = store.api_key()
+    needed_by = "all clients" if settings.predict_key else "clients on other machines"
+    logger.info("API key, needed by %s: %s", needed_by, key)
+    return key
+
+
+def __getattr__(name: str) -> FastAPI:
+    # Made on demand, so that importing this module opens no store.
+    if name != "app":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    app = globals()["app"] = create_app(Settings())
+    return app

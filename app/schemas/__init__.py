@@ -1,0 +1,1 @@
+"""The fields of requests and answers, described for /docs."""

@@ -1,0 +1,161 @@
+"""One request for answers: where each step of it runs, and the memory and disk that it holds.
+
+Small work stays on the event loop, since a hop to a thread would cost more than the work.
+Larger work goes to a thread, and heavy or risky files to a decoder process.
+"""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import AbstractContextManager, ExitStack
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple, Self, TypeVar
+
+from starlette.requests import Request
+
+from tensormachines.app.readers import (
+    Queries,
+    ReadFields,
+    Upload,
+    is_light,
+    json_queries,
+    npy_queries,
+    read_queries,
+)
+from tensormachines.app.resources import MemoryBudget
+from tensormachines.app.schemas.answering import QueryFields
+from tensormachines.app.schemas.fields import parse_fields
+from tensormachines.app.serving.reading import content_of, is_npy, read_json_upload, read_options
+from tensormachines.app.settings import Settings
+from tensormachines.app.store import StoredModel
+from tensormachines.app.uploads import BODY_NAME, Body, receive
+from tensormachines.core.errors import DataError, OptionError
+from tensormachines.core.samples import Array, Samples
+
+Fields = TypeVar("Fields", bound=QueryFields)
+Result = TypeVar("Result")
+
+_INLINE_SECONDS = 0.003
+_INLINE_FILES = 4
+_SECONDS_AN_ANSWER = 1e-6
+_BYTES_AN_ANSWER = 1024
+
+
+class Source(NamedTuple):
+    """The samples of a request: numbers that came as JSON or as a tensor, or else files."""
+
+    numbers: Array | list[Array] | None
+    uploads: list[Upload]
+
+
+class Call:
+    __slots__ = ("_held", "_request", "budget", "settings", "state")
+
+    def __init__(self, request: Request) -> None:
+        self.state = request.scope["app"].state
+        self.settings: Settings = self.state.settings
+        self.budget: MemoryBudget = self.state.runner.budget
+        self._request = request
+        self._held: ExitStack | None = None
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        if self._held:
+            await asyncio.to_thread(self._held.close)  # It may have 100,000 files to remove.
+
+    def _hold(self, resource: AbstractContextManager[Result]) -> Result:
+        self._held = self._held or ExitStack()
+        return self._held.enter_context(resource)
+
+    def reserve(self, size: int) -> None:
+        """Hold memory until the request ends, or refuse the request."""
+        self._hold(self.budget.reserve(size))
+
+    def _scratch(self) -> Path:
+        folder: Path = self._hold(self.state.store.scratch())
+        return folder
+
+    async def body(self) -> Body:
+        body = await receive(self._request, self._scratch)
+        if not body.uploads:
+            raise DataError(
+                "The request has no samples: send `files` in a form, `samples` in JSON, or one "
+                "file as the body."
+            )
+        return body
+
+    async def open(self, schema: type[Fields]) -> tuple[StoredModel, Fields, Source]:
+        """The model that the request names, its fields, and its samples still to be read."""
+        body = await self.body()
+        numbers, given = None, body.fields
+        if body.is_json:
+            numbers, inner = await self._read_json(body.uploads[0])
+            for name in inner.keys() & given.keys():
+                if str(inner[name]) != str(given[name]):
+                    raise OptionError(f"`{name}` differs in the query and the body: give it once.")
+            given = given | inner
+        fields = parse_fields(schema, given)
+        return await self.state.models.get(fields.model), fields, Source(numbers, body.uploads)
+
+    async def _read_json(self, upload: Upload) -> tuple[Array | list[Array], dict[str, Any]]:
+        if isinstance(upload.content, bytes):
+            return read_json_upload(upload, self.settings)
+        # JSON parsers hold the GIL, so a thread would not free the loop.
+        return await self.decode([upload], read_json_upload, upload, self.settings)
+
+    async def read(
+        self,
+        stored: StoredModel,
+        fields: ReadFields,
+        source: Source,
+        *,
+        labelled: bool = False,
+        side: int | None = None,
+    ) -> Queries:
+        """side: keep pictures this long, rather than as long as the model needs."""
+        numbers, uploads = source
+        options = read_options(stored, fields, self.budget.total, side)
+        if numbers is not None:
+            read, light = partial(json_queries, numbers, options, labelled=labelled), True
+        elif (
+            uploads[0].name == BODY_NAME and is_npy(uploads[0]) and not (labelled or stored.cropped)
+        ):
+            if isinstance(uploads[0].content, bytes):
+                return npy_queries(uploads[0].content, options, self.settings)
+            self.reserve(uploads[0].content.stat().st_size)
+            content = await asyncio.to_thread(content_of, uploads[0])
+            return npy_queries(content, options, self.settings)
+        else:
+            read = partial(read_queries, uploads, options, self.settings, labelled=labelled)
+            light = len(uploads) <= _INLINE_FILES and all(map(is_light, uploads))
+        return read() if light and not stored.cropped else await self.decode(uploads, read)
+
+    async def decode(
+        self, uploads: list[Upload], function: Callable[..., Result], *arguments: Any
+    ) -> Result:
+        """Run the function, which reads these uploads, in a decoder process."""
+        what = uploads[0].name + (f" or one of {len(uploads) - 1} more" if uploads[1:] else "")
+        waiting = sum(len(one.content) for one in uploads if isinstance(one.content, bytes))
+        with self.budget.reserve(waiting):
+            result: Result = await self.state.decoders.run(what, function, *arguments)
+        return result
+
+    async def compute(
+        self, stored: StoredModel, queries: Queries, work: Callable[[], Result], heavy: bool = False
+    ) -> Result:
+        """Do the work of answering these queries."""
+        model, count = stored.model, len(queries.indices)
+        if not heavy and model.work(count) + count * _SECONDS_AN_ANSWER < _INLINE_SECONDS:
+            return work()
+        # The samples and a working copy, then each answer's probabilities and text.
+        samples = sum(map(_size, queries.parts))
+        answers = count * (_BYTES_AN_ANSWER + 32 * len(model.classes))
+        self.reserve(2 * samples + answers)
+        return await asyncio.to_thread(work)
+
+
+def _size(samples: Samples) -> int:
+    values = samples.values
+    return sum(one.nbytes for one in values) if isinstance(values, list) else values.nbytes

@@ -1,0 +1,77 @@
+"""The product beside its peers, in one run: python -m benchmarks.speed [GROUP ...]
+
+Needs the data sets of benchmarks/datasets.py and `pip install -r benchmarks/requirements.txt`.
+MLServer pins other versions of the same libraries, so it gets an environment of its own, made
+on the first run in build/mlserver (or wherever MLSERVER_VENV says).
+"""
+
+import argparse
+import os
+import platform
+from importlib import import_module
+
+GROUPS = {
+    "pairs": "pairs:rows",
+    "faces": "training:faces",
+    "large": "training:large",
+    "predict": "serving:predict",
+    "picture": "serving:picture",
+    "start": "serving:start",
+    "busy": "serving:busy",
+    "scaling": "scaling:rows",
+}
+HEADINGS = ("Work", "Ours", "Peer", "Theirs", "Ratio", "Target", "Accuracy", "Peak memory")
+
+
+def amount(value, unit):
+    if unit == "bytes":
+        return f"{value / 1e6:,.0f} MB"
+    if unit == "s" and value < 1:
+        return f"{value * 1e3:.3g} ms" if value >= 1e-3 else f"{value * 1e6:.0f} µs"
+    return f"{value:.3g} {unit}"
+
+
+def cells(row):
+    figures = [figure for figure in (row.ours, row.theirs) if figure]
+    ratio = row.theirs and row.theirs.value / row.ours.value
+    target = ""
+    if row.target:
+        met = ratio >= row.target if ratio else row.ours.value <= row.target
+        goal = f"{row.target:g}x" if ratio else f"under {amount(row.target, row.unit)}"
+        target = f"{goal}: {'met' if met else 'MISSED'}"
+    return (
+        row.work,
+        amount(row.ours.value, row.unit),
+        row.peer or "",
+        amount(row.theirs.value, row.unit) if row.theirs else "",
+        f"{ratio:.2f}x" if ratio else "",
+        target,
+        " / ".join(f"{one.accuracy:.1%}" for one in figures if one.accuracy is not None),
+        " / ".join(amount(one.memory, "bytes") for one in figures if one.memory),
+    )
+
+
+def show(texts):
+    print("|", " | ".join(texts), "|", flush=True)
+
+
+def main():
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("groups", nargs="*", metavar="GROUP", help=f"any of {', '.join(GROUPS)}")
+    groups = parser.parse_args().groups or GROUPS
+    if unknown := set(groups) - set(GROUPS):
+        parser.error(f"unknown group {', '.join(unknown)}; choose from {', '.join(GROUPS)}")
+    print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}.")
+    print("Accuracy and peak memory are ours / theirs.\n")
+    show(HEADINGS)
+    show(["---"] * len(HEADINGS))
+    for group in groups:
+        module, function = GROUPS[group].split(":")
+        for row in getattr(import_module(f"benchmarks.speed.{module}"), function)():
+            show(cells(row))
+
+
+if __name__ == "__main__":
+    main()

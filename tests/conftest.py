@@ -1,0 +1,23 @@
+from contextlib import ExitStack
+
+import pytest
+
+from tests.service import Service
+
+
+@pytest.fixture(scope="session")
+def service(tmp_path_factory):
+    """One server for every test that needs no settings of its own. Use model names of your own."""
+    with Service(tmp_path_factory.mktemp("store")) as running:
+        yield running
+
+
+@pytest.fixture
+def start_service(tmp_path):
+    """Starts servers, on the test's own store unless another is given, and stops them after it."""
+    with ExitStack() as stack:
+
+        def start(store=None, **settings):
+            return stack.enter_context(Service(store or tmp_path / "store", **settings))
+
+        yield start
