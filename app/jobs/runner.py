@@ -1,0 +1,221 @@
+"""Serves the queue: one thread for each worker, and one that clears up after dead processes."""
+
+import asyncio
+import logging
+import signal
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from types import FrameType
+from typing import TYPE_CHECKING, NamedTuple
+
+from tensormachines.app.errors import NoSpaceError, ServiceError
+from tensormachines.app.jobs.attempt import Attempt
+from tensormachines.app.jobs.job import (
+    InterruptedJobError,
+    Job,
+    JobError,
+    Kind,
+    Order,
+    Task,
+    Worker,
+)
+from tensormachines.app.jobs.local import LocalWorker
+from tensormachines.app.jobs.queue import Queue
+from tensormachines.app.readers import Limits
+from tensormachines.app.resources import MemoryBudget, cpu_quota
+from tensormachines.app.store import Store
+from tensormachines.app.store.disk import remove_folder
+from tensormachines.core.errors import InputError
+
+if TYPE_CHECKING:
+    from tensormachines.app.settings import Settings
+
+logger = logging.getLogger("tensormachines.jobs")
+
+# What happens in this process wakes its threads at once; this is for what other processes do.
+_POLL_SECONDS = 0.25
+_RETRY_SECONDS = 1.0
+
+
+class WorkerHealth(NamedTuple):
+    """`ready` counts the workers that are up, busy or not."""
+
+    backend: str
+    configured: int
+    ready: int
+    busy: int
+    problem: str | None
+
+
+class Runner:
+    def __init__(
+        self, settings: "Settings", store: Store, on_job_end: Callable[[Job], None]
+    ) -> None:
+        self.queue = Queue(store, settings, self._ended)
+        self.budget = MemoryBudget(settings.memory_budget)
+        self._settings, self._store, self._on_job_end = settings, store, on_job_end
+        # Workers get the limits alone, not the keys that are settings too.
+        self._limits = Limits(**{name: getattr(settings, name) for name in Limits.model_fields})
+        self._cpus = cpu_quota()
+        self._workers = [_new_worker(settings) for _ in range(settings.workers)]
+        self._attempts: dict[Worker, Attempt] = {}
+        self._problems: dict[Worker, str] = {}
+        self._threads: list[threading.Thread] = []
+        self._wake = threading.Semaphore(0)
+        self._stopping = threading.Event()
+        self._draining = False
+        self._job_ended = asyncio.Event()
+
+    async def start(self) -> None:
+        self._loop = asyncio.get_running_loop()
+        self._store.join()
+        self._drain_on_signals()
+        self._threads = [threading.Thread(target=self._tidy, daemon=True)] + [
+            threading.Thread(target=self._serve, args=[worker], daemon=True)
+            for worker in self._workers
+        ]
+        for thread in self._threads:
+            thread.start()
+
+    async def stop(self) -> None:
+        """Running jobs go back into the queue, and the try does not count."""
+        self._stopping.set()
+        self._wake.release(len(self._workers))
+        for thread in self._threads:
+            await asyncio.to_thread(thread.join)
+        self._store.leave()
+
+    def _drain_on_signals(self) -> None:
+        """uvicorn stops the app only after the last answer, so those who wait must be let go."""
+        if threading.current_thread() is not threading.main_thread():
+            return
+        handlers = {stop: signal.getsignal(stop) for stop in (signal.SIGTERM, signal.SIGINT)}
+        chained = {int(stop): handler for stop, handler in handlers.items() if callable(handler)}
+
+        def drain(number: int, frame: FrameType | None) -> None:
+            self._draining = True
+            chained[number](number, frame)
+
+        for number in chained:
+            signal.signal(number, drain)
+
+    def health(self) -> WorkerHealth:
+        return WorkerHealth(
+            "dask" if self._settings.dask_scheduler else "local",
+            len(self._workers),
+            sum(worker.is_ready() for worker in self._workers),
+            len(self._attempts),
+            next(iter(self._problems.copy().values()), None),
+        )
+
+    async def submit(self, kind: Kind, name: str, order: Order, folder: Path) -> Job:
+        job = await asyncio.to_thread(self.queue.submit, kind, name, order, folder)
+        self._wake.release()
+        return job
+
+    async def wait(self, job: Job) -> Job:
+        """The job once it has ended, or as it stands if the service is told to stop first."""
+        while not self.queue.is_settled(job := self.queue.get(job.id)) and not self._draining:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._job_ended.wait(), _POLL_SECONDS)
+        return job
+
+    def _ended(self, job: Job) -> None:
+        self._loop.call_soon_threadsafe(self._wake_waiters)
+        # The error's text may name people's files, and a log is beyond the reach of erasing.
+        outcome = f"version={job.version}" if job.version else f"error={job.error_type}"
+        logger.info(
+            "job=%s kind=%s model=%s status=%s %s seconds=%.3f tries=%d",
+            *(job.id, job.kind, job.model, job.status, outcome, job.seconds, job.tries),
+        )
+        self._on_job_end(job)
+
+    def _wake_waiters(self) -> None:
+        self._job_ended.set()
+        self._job_ended = asyncio.Event()
+
+    def _tidy(self) -> None:
+        due = True
+        while not self._stopping.is_set():
+            try:
+                if due or self._store.abandoned_scratch():
+                    self.queue.recover()
+                self._store.database.scrub()
+                due = False
+            except Exception as error:
+                if not due:
+                    logger.error("Clearing up the store failed, and will be retried: %s", error)
+                due = True
+            self._stopping.wait(_RETRY_SECONDS)
+
+    def _serve(self, worker: Worker) -> None:
+        while not self._stopping.is_set():
+            try:
+                if not worker.is_ready():
+                    worker.prepare()
+                    continue
+                self._problems.pop(worker, None)
+                if claimed := self.queue.claim():
+                    self._run(worker, *claimed)
+                else:
+                    self._wake.acquire(timeout=_POLL_SECONDS)
+            except Exception as error:
+                if self._problems.get(worker) != str(error):
+                    logger.error("%s", error, exc_info=not isinstance(error, ServiceError))
+                self._problems[worker] = str(error)
+                self._stopping.wait(_RETRY_SECONDS)
+        worker.close()
+
+    def _run(self, worker: Worker, job: Job, order: Order) -> None:
+        timeout = self._settings.job_timeout
+        attempt = Attempt(job, self.queue, self.budget, timeout, self._stopping, self._cpu_share)
+        self._attempts[worker] = attempt
+        try:
+            try:
+                new = worker.run(self._task(job, order), attempt)
+            finally:
+                attempt.release()
+                del self._attempts[worker]
+            self.queue.succeed(job, order, new)
+        except (InputError, ServiceError) as error:
+            self._give_up(job, error)
+        except Exception:
+            logger.exception("job=%s met a fault", job.id)
+            self._give_up(job, JobError("The service met a fault of its own: see its log."))
+
+    def _task(self, job: Job, order: Order) -> Task:
+        models, folder = self._store.models, self._store.job_folder(job.id)
+        base = [] if job.kind == "train" else models.served_files(job.model)
+        if job.kind == "remove_class":
+            self.queue.doomed(job.model, order)
+        version = models.next_version(job.model)
+        memory = self.budget.job_limit
+        return Task(job.kind, job.model, version, order, folder, base, self._limits, memory)
+
+    def _give_up(self, job: Job, error: Exception) -> None:
+        """Keep at it until the row is written, or the job would stay `running` for good."""
+        if isinstance(error, NoSpaceError):
+            remove_folder(self._store.job_folder(job.id))  # makes room for the row
+        while True:
+            try:
+                if isinstance(error, InterruptedJobError):
+                    counts = not (self._draining or self._stopping.is_set())
+                    return self.queue.release(job, self._store.owner, counts=counts)
+                return self.queue.fail(job, error)
+            except NoSpaceError:
+                if not self.queue.owns(job) or self._stopping.wait(_RETRY_SECONDS):
+                    return None
+
+    def _cpu_share(self) -> int:
+        working = sum(not attempt.is_waiting for attempt in self._attempts.copy().values())
+        return max(1, self._cpus // max(1, working))
+
+
+def _new_worker(settings: "Settings") -> Worker:
+    if not settings.dask_scheduler:
+        return LocalWorker()
+    from tensormachines.app.jobs.cluster import DaskWorker
+
+    return DaskWorker(settings.dask_scheduler)

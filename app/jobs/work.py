@@ -1,0 +1,201 @@
+"""One job from start to end, inside a worker process: read, train, evaluate, write."""
+
+import math
+import time
+from dataclasses import dataclass
+from typing import Any
+
+from tensormachines.app.jobs.job import Supervisor, Task
+from tensormachines.app.readers import (
+    Dataset,
+    ReadFields,
+    ReadOptions,
+    Target,
+    Upload,
+    read_training,
+)
+from tensormachines.app.resources import size_text
+from tensormachines.app.store.batches import Batch, join
+from tensormachines.app.store.database import json_text
+from tensormachines.app.store.files import StoredModel, read_model_file, write_model_file
+from tensormachines.app.store.models import NEW_MODEL_FILE, NewVersion
+from tensormachines.core.budget import training_bytes
+from tensormachines.core.errors import DataError, InputError, OptionError, TooLargeError
+from tensormachines.core.metrics import evaluate
+from tensormachines.core.model import Model
+from tensormachines.core.options import Options
+from tensormachines.core.pictures import working_side
+from tensormachines.core.samples import Label, label_key
+from tensormachines.core.training import train
+
+_READ_END, _TRAIN_END = 0.3, 0.95  # of the progress bar
+
+
+@dataclass(frozen=True)
+class _Plan:
+    """What to train on. `kept` are stored batches by file name; `new` is yet to be stored."""
+
+    kept: list[tuple[str, Batch]]
+    new: Batch | None
+    base: StoredModel | None
+    upload: Dataset | None
+
+
+def run_task(task: Task, supervisor: Supervisor) -> NewVersion:
+    started = time.perf_counter()
+    plan = _PLANS[task.kind](task, supervisor)
+    given = plan.base.options if plan.base else task.order.options
+    options = _options(given)
+    batches = [batch for _, batch in plan.kept] + ([plan.new] if plan.new else [])
+    whole = join(batches)
+    try:
+        model = _train(whole, options, task.memory, supervisor)
+    except InputError as error:
+        if task.kind != "remove_class":
+            raise
+        raise type(error)(f"Nothing was erased, as the rest cannot be trained: {error}") from None
+    origin = plan.base or plan.upload
+    assert origin is not None
+    _complete_report(model, plan, options, origin.cropped, supervisor)
+    model.report["seconds"] = round(time.perf_counter() - started, 3)
+
+    supervisor.progress(_TRAIN_END, "storing")
+    stored = StoredModel(task.name, task.version, model, origin.cropped, origin.columns, given)
+    write_model_file(task.folder / NEW_MODEL_FILE, stored)
+    names = [name for name, _ in plan.kept] + ([plan.new.write(task.folder)] if plan.new else [])
+    tested = plan.upload and plan.upload.test and plan.upload.test.labels
+    labels = whole.classes() | {label_key(label) for label in set(tested or ())}
+    summary = _summary(model.report)
+    return NewVersion(task.version, names, sorted(labels), summary, json_text(model.report))
+
+
+def _options(given: dict[str, Any]) -> Options:
+    return Options(**given | {"shape": tuple(given["shape"]) if "shape" in given else None})
+
+
+def _plan_training(task: Task, supervisor: Supervisor) -> _Plan:
+    upload = _read(task, _options(task.order.options), None, supervisor)
+    new = Batch(upload.samples, upload.labels, upload.groups, upload.sources)
+    return _Plan([], new, None, upload)
+
+
+def _plan_addition(task: Task, supervisor: Supervisor) -> _Plan:
+    base, kept = _read_base(task, supervisor)
+    model = base.model
+    if task.order.fields.get("crop") == ("none" if base.cropped else "face"):
+        raise OptionError("`crop` must stay as the model was trained: leave it out.")
+    target = Target(
+        model.sample_shape, model.accepts, model.takes_pictures, base.cropped, base.columns
+    )
+    upload = _read(task, _options(base.options), target, supervisor)
+    labels = _labels_to_add(upload, {label for _, old in kept for label in old.labels or ()})
+    new = Batch(model.conform(upload.samples), labels, upload.groups, upload.sources)
+    return _Plan(kept, new, base, upload)
+
+
+def _labels_to_add(upload: Dataset, known: set[Label]) -> list[Label] | None:
+    if not known:
+        if upload.labels and (upload.labels_from == "field" or len(set(upload.labels)) > 1):
+            raise DataError(
+                "The new samples have labels, but the model was trained without: to add them all "
+                "as normal samples, leave out `labels` and send labels_from=none."
+            )
+        return None
+    if upload.labels is None and len(known) > 1:
+        raise DataError("The new samples have no labels: say what they are with `labels`.")
+    return upload.labels or [*known] * len(upload.samples)
+
+
+def _plan_removal(task: Task, supervisor: Supervisor) -> _Plan:
+    """Batches that hold the class go with their versions; what else they hold is stored anew."""
+    base, batches = _read_base(task, supervisor)
+    key = task.order.label
+    kept = [(name, batch) for name, batch in batches if key not in batch.classes()]
+    rests = [batch.without(key) for _, batch in batches if key in batch.classes()]
+    rests = [rest for rest in rests if rest.labels]
+    if not kept and not rests:
+        raise DataError(f"That is the only class: erase it with DELETE /models/{task.name}.")
+    return _Plan(kept, join(rests) if rests else None, base, None)
+
+
+_PLANS = {"train": _plan_training, "add_samples": _plan_addition, "remove_class": _plan_removal}
+
+
+def _read_base(task: Task, supervisor: Supervisor) -> tuple[StoredModel, list[tuple[str, Batch]]]:
+    supervisor.progress(0, "reading")
+    model_file, *batches = task.base
+    return read_model_file(model_file), [(path.name, Batch.read(path)) for path in batches]
+
+
+def _read(task: Task, options: Options, target: Target | None, supervisor: Supervisor) -> Dataset:
+    supervisor.progress(0, "reading")
+    uploads = [Upload(name, task.folder / file, field) for name, file, field in task.order.uploads]
+    reading = ReadOptions(
+        fields=ReadFields(**task.order.fields),
+        target=target,
+        working_side=working_side(options.shape),
+        shape=options.shape,
+        memory=task.memory,
+        threads=supervisor.threads(),
+    )
+    return read_training(
+        uploads,
+        reading,
+        task.limits,
+        lambda share, stage: supervisor.progress(share * _READ_END, stage),
+    )
+
+
+def _train(batch: Batch, options: Options, memory: int, supervisor: Supervisor) -> Model:
+    values = batch.samples.values
+    shapes = {one.shape for one in values} if isinstance(values, list) else {values.shape[1:]}
+    shape = max(shapes, key=math.prod)
+    needed = training_bytes(len(values), shape, len(batch.classes()), options, memory)
+    if needed > memory:
+        raise TooLargeError(
+            f"Training on {len(values):,} samples of shape {list(shape)} needs about "
+            f"{size_text(needed)} of memory, and a job may take {size_text(memory)}: send fewer "
+            "or smaller samples, or raise the setting `memory_budget`."
+        )
+    supervisor.hold(needed)
+    supervisor.progress(_READ_END, "training")
+    return train(
+        batch.samples,
+        batch.labels,
+        options,
+        groups=batch.groups,
+        sources=batch.sources,
+        memory_budget=memory,
+        progress=lambda share, stage: supervisor.progress(
+            _READ_END + share * (_TRAIN_END - _READ_END), stage
+        ),
+    )
+
+
+def _complete_report(
+    model: Model, plan: _Plan, options: Options, cropped: bool, supervisor: Supervisor
+) -> None:
+    report, upload = model.report, plan.upload
+    report["crop"] = "face" if cropped else "none"
+    report["skipped"] = upload.skipped if upload else []
+    if upload:
+        report["labels_from"] = upload.labels_from
+        report["notes"] = [*upload.notes, *report["notes"]]
+    elif plan.base:
+        report["labels_from"] = plan.base.report["labels_from"]
+    report["test"] = None
+    if upload and (test := upload.test) and test.labels:
+        supervisor.progress(_TRAIN_END, "testing")
+        known = plan.new and plan.new.labels
+        normal = options.normal
+        if normal is None and known and not model.classes:
+            normal = known[0]
+        report["test"] = evaluate(model, test.samples, test.labels, normal=normal)
+
+
+def _summary(report: dict[str, Any]) -> dict[str, Any]:
+    shown = {key: report[key] for key in ("algorithm", "n_samples", "sample_shape")}
+    return shown | {
+        "n_classes": len(report["classes"]),
+        "accuracy": report["validation"]["accuracy"],
+    }

@@ -1,0 +1,107 @@
+"""The routes that start jobs: training, adding samples and removing a class."""
+
+import asyncio
+import secrets
+from pathlib import Path as FilePath
+from typing import Annotated, Any, TypeVar
+
+from fastapi import APIRouter, Path, Query, Request, Response
+
+from tensormachines.app.jobs.job import Order
+from tensormachines.app.jobs.runner import Runner
+from tensormachines.app.openapi import EXAMPLE_MODEL, FLAT, UPRIGHT, in_query, request_body
+from tensormachines.app.readers import read_json_fields
+from tensormachines.app.routes.jobs import STARTS_JOB, answer_with_job
+from tensormachines.app.routes.models import Name, bare_name
+from tensormachines.app.schemas.fields import parse_fields
+from tensormachines.app.schemas.training import SampleFields, TrainFields
+from tensormachines.app.uploads import receive
+from tensormachines.core.errors import DataError
+from tensormachines.core.samples import label_key
+
+router = APIRouter(tags=["Training"])
+
+Fields = TypeVar("Fields", bound=SampleFields)
+
+_JSON_MEMORY = 6  # bytes that parsing takes, for each byte of text
+_TRAIN_EXAMPLE = {
+    "name": EXAMPLE_MODEL,
+    "samples": [
+        *(UPRIGHT, [[1, 8, 0], [0, 9, 1], [0, 9, 0]], [[0, 9, 0], [1, 9, 0], [0, 7, 1]]),
+        *(FLAT, [[0, 1, 0], [8, 9, 9], [1, 0, 0]], [[0, 0, 1], [9, 9, 7], [0, 1, 0]]),
+    ],
+    "labels": ["upright"] * 3 + ["flat"] * 3,
+}
+_ADD_EXAMPLE = {
+    "samples": [[[9, 0, 1], [0, 8, 0], [0, 1, 9]], [[8, 1, 0], [0, 9, 0], [1, 0, 9]]],
+    "labels": ["slanted"] * 2,
+}
+
+
+def _documented(schema: type[SampleFields], example: dict[str, Any], *hidden: str) -> Any:
+    query = in_query(schema, "wait")
+    query["parameters"][0]["example"] = True
+    return request_body(schema, example, hidden=("wait", *hidden)) | query
+
+
+async def _receive(
+    request: Request, folder: FilePath, schema: type[Fields]
+) -> tuple[Fields, list[tuple[str, str, Any]]]:
+    """Put the upload into the folder. Returns its fields, and its files as an Order lists them."""
+    runner: Runner = request.app.state.runner
+    runner.queue.check_room()
+    body = await receive(request, lambda: folder, durable=True)
+    files = [(upload, FilePath(str(upload.content))) for upload in body.uploads]
+    fields = body.fields
+    if body.is_json:
+        with runner.budget.reserve(body.size * _JSON_MEMORY):
+            fields |= await asyncio.to_thread(lambda: read_json_fields(files[0][1].read_bytes()))
+    parsed = parse_fields(schema, fields)
+    if not any(upload.field == "files" for upload in body.uploads):
+        raise DataError("No samples were sent: send `files` in a form, or `samples` in JSON.")
+    return parsed, [(upload.name, path.name, upload.field) for upload, path in files]
+
+
+@router.post("/train", openapi_extra=_documented(TrainFields, _TRAIN_EXAMPLE), **STARTS_JOB)
+async def train(request: Request) -> Response:
+    """Train a model, or a new version of one. Whatever is left out is chosen from the data."""
+    state = request.app.state
+    with state.store.scratch() as folder:
+        fields, uploads = await _receive(request, folder, TrainFields)
+        name = fields.name or f"model-{secrets.token_hex(4)}"
+        order = Order(uploads, fields.reading(), fields.options())
+        job = await state.runner.submit("train", name, order, folder)
+    return await answer_with_job(request, job, fields.wait)
+
+
+@router.post(
+    "/models/{name}/samples",
+    openapi_extra=_documented(SampleFields, _ADD_EXAMPLE, "crop"),
+    **STARTS_JOB,
+)
+async def add_samples(request: Request, name: Name) -> Response:
+    """Train a new version on the served version's samples and these, with the same options."""
+    state = request.app.state
+    state.runner.queue.check_exists(bare_name(name))
+    with state.store.scratch() as folder:
+        fields, uploads = await _receive(request, folder, SampleFields)
+        order = Order(uploads, fields.reading())
+        job = await state.runner.submit("add_samples", name, order, folder)
+    return await answer_with_job(request, job, fields.wait)
+
+
+@router.delete("/models/{name}/classes/{label:path}", **STARTS_JOB)
+async def remove_class(
+    request: Request,
+    name: Name,
+    label: Annotated[
+        str, Path(description="The class.", openapi_examples={"slanted": {"value": "slanted"}})
+    ],
+    wait: Annotated[bool, Query(description=SampleFields.model_fields["wait"].description)] = False,
+) -> Response:
+    """Train a new version without a class, and erase every version that held its samples."""
+    state = request.app.state
+    with state.store.scratch() as folder:
+        order = Order(label=label_key(label))
+        job = await state.runner.submit("remove_class", bare_name(name), order, folder)
+    return await answer_with_job(request, job, wait)
