@@ -21,6 +21,8 @@ LOOK_SIDE = 34
 LOOK_SCALES = 1.1 ** np.arange(-3, 4)
 SURE_VOTES = 25  # textures seldom reach this
 LEAST_VOTES = 16  # enough for the best place in a picture with no sure face
+PROVEN_VOTES = 30  # a place with fewer must also be as symmetric as faces are
+BLOB_SYMMETRY = 0.9  # only a smooth highlight is more so
 SIZE_RANGE = 4  # faces this many times smaller than a sure one are bystanders
 MOST_LOOKS = 60  # at one scale; bounds the time that a face-like pattern can take
 HARSH_SHARE = 0.1  # of the longest side: the least face that the second, dearer pass looks for
@@ -90,7 +92,23 @@ def _settle(grey: Image.Image, place: Face, detect: Detector) -> Face:
     for promising in (0, 3, LEAST_VOTES / 2):
         if place.votes >= promising:
             place = _look(grey, place, detect)
+    if LEAST_VOTES <= place.votes < PROVEN_VOTES:
+        symmetry = _symmetry(grey, place)
+        if place.votes * symmetry < LEAST_VOTES / 2 or symmetry > BLOB_SYMMETRY:
+            return place._replace(votes=0)
     return place
+
+
+def _symmetry(grey: Image.Image, place: Face) -> float:
+    """How well brows, eyes and mouth mirror, about the best upright axis. Side light spares it."""
+    x, y, side, _ = place
+    reach = 0.42 * side
+    patch = region(grey, (x - reach, y - reach, x + reach, y + reach), (32, 32))
+    slopes = np.gradient(np.log(np.asarray(patch) + 8.0), axis=0)
+    edges = np.sign(slopes) * np.sqrt(np.abs(slopes))
+    parts = (edges[:, max(shift, 0) : 32 + min(shift, 0)] for shift in range(-8, 9))
+    centred = (part - part.mean() for part in parts)
+    return max(float(np.vdot(one, one[:, ::-1]) / (np.vdot(one, one) or 1)) for one in centred)
 
 
 def _look(grey: Image.Image, place: Face, detect: Detector) -> Face:
