@@ -1,0 +1,80 @@
+"""What defines a machine, and the fitted machine: the only prediction code."""
+
+import math
+from dataclasses import asdict, dataclass, fields
+from typing import Any, Literal, Self
+
+import numpy as np
+
+from tensormachines.core.kernels import chunks, column_count
+from tensormachines.core.multiclass import Scheme
+from tensormachines.core.planes import ExplicitPlanes, KernelPlanes, Planes
+from tensormachines.core.samples import Array
+
+Loss = Literal["twin_squares", "twin_hinge", "hinge", "one_class_hinge"]
+
+
+@dataclass(frozen=True)
+class MachineSpec:
+    """A loss, a lift and a rank, with their settings.
+
+    rank: None for full rank. sigma: None for the linear machine.
+    c1, c2: in a twin machine, the weight of the samples that a plane is to keep away from; c2 for
+        the plane of the second class of a pair, c1 for every other plane.
+    ridge, c: with s = kernels.total_variance, the twin penalty is ½·ridge·s·|W|², and the hinge
+        machine's C is c / s. So neither depends on the data's units.
+    tol: a plane is finished when a sweep over its modes lowers its objective by less than this share.
+    """
+
+    loss: Loss = "twin_squares"
+    rank: int | None = 1
+    sigma: float | None = None
+    c1: float = 1.0
+    c2: float = 1.0
+    c: float = 100.0
+    nu: float = 0.1
+    ridge: float = 0.01
+    tol: float = 0.01
+    max_iter: int = 30
+    multiclass: Literal["ovr", "ovo"] = "ovr"
+    seed: int = 0
+
+    def scheme(self, n_classes: int) -> Scheme:
+        pairwise = n_classes == 2 or (n_classes > 2 and self.multiclass == "ovo")
+        return Scheme(n_classes, pairwise, twin=self.loss.startswith("twin"))
+
+    def binding_rank(self, shape: tuple[int, ...]) -> int | None:
+        """The rank, or None where every W over samples of this shape is within it."""
+        highest = math.prod(shape) // max(shape) if self.sigma is None else column_count(shape)
+        return self.rank if self.rank is not None and self.rank < highest else None
+
+
+@dataclass(frozen=True)
+class Machine:
+    """Planes, their |W| as (plane,), and the scheme that turns their values into scores."""
+
+    planes: Planes
+    norms: Array
+    scheme: Scheme
+
+    def scores(self, tensors: Array) -> Array:
+        """(sample, class), larger for the likelier class. One class: <W, φ(X)>, larger if normal."""
+        dtype = self.norms.dtype
+        scores = np.empty((len(tensors), self.scheme.n_classes), dtype)
+        for part in chunks(len(tensors), self.planes.width):
+            values = self.planes.values(tensors[part].astype(dtype, copy=False))
+            scores[part] = self.scheme.scores(values, self.norms)
+        return scores
+
+    @property
+    def flops_per_sample(self) -> int:
+        return self.planes.flops
+
+    def to_dict(self) -> dict[str, Any]:
+        planes = {field.name: getattr(self.planes, field.name) for field in fields(self.planes)}
+        return {"planes": planes, "norms": self.norms, "scheme": asdict(self.scheme)}
+
+    @classmethod
+    def from_dict(cls, stored: dict[str, Any]) -> Self:
+        form = KernelPlanes if "support" in stored["planes"] else ExplicitPlanes
+        return cls(form(**stored["planes"]), stored["norms"], Scheme(**stored["scheme"]))

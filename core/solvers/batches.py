@@ -1,0 +1,77 @@
+"""Planes that are solved together, and the training samples that each of them sees."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from tensormachines.core.multiclass import Scheme
+from tensormachines.core.samples import Array
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Samples come in blocks: one for each class where planes are duels, else one for all.
+
+    planes: (plane,) places in the scheme.
+    blocks: (plane, side) the blocks that a plane sees, each padded to the same number of rows.
+    rows: (plane or 1, row) the sample in each row.
+    signs: (plane, row) 1 for the plane's own class, -1 for a rival, 0 for padding.
+    """
+
+    planes: Array
+    blocks: Array
+    rows: Array
+    signs: Array
+
+
+class Part:
+    """The samples that one fit learns from. Classes that it lacks get no planes.
+
+    all_classes: (n,) the class of every sample, held out or not.
+    samples: (row,) the training samples, in order.
+    present: the classes that they have; `classes` (row,) are places in it.
+    """
+
+    def __init__(self, all_classes: Array, training: Array) -> None:
+        self.all_classes = all_classes
+        self.samples, self.held_out = training.nonzero()[0], (~training).nonzero()[0]
+        classes = all_classes[self.samples]
+        counts = np.bincount(classes)
+        self.present = counts.nonzero()[0]
+        self.classes, self._counts = self.present.searchsorted(classes), counts[self.present]
+
+    @cached_property
+    def members(self) -> list[Array]:
+        """The rows of each class."""
+        return np.split(np.argsort(self.classes, kind="stable"), np.cumsum(self._counts)[:-1])
+
+    def blocks(self, scheme: Scheme) -> list[Array]:
+        duels = scheme.pairwise and scheme.n_classes > 2
+        return [self.samples[rows] for rows in self.members] if duels else [self.samples]
+
+
+def make_batches(
+    scheme: Scheme, blocks: list[Array], classes: Array, capacity: Callable[[int], int]
+) -> Iterator[Batch]:
+    if len(blocks) == 1:
+        step = capacity(len(classes))
+        for start in range(0, scheme.n_planes, step):
+            planes = np.arange(start, min(start + step, scheme.n_planes))
+            signs = np.where(classes == planes[:, None], 1, -1)
+            yield Batch(planes, np.zeros((len(planes), 1), int), blocks[0][None], signs)
+        return
+    sizes = np.array([len(block) for block in blocks])
+    starts, samples = np.cumsum(sizes) - sizes, np.concatenate(blocks)
+    widths = sizes[scheme.sides].max(axis=1)
+    waiting = np.argsort(-widths, kind="stable")
+    while len(waiting):
+        width = widths[waiting[0]]
+        planes = waiting[: capacity(2 * width)]
+        planes = planes[2 * widths[planes] > width]  # so that padding at most doubles the rows
+        waiting, sides = waiting[len(planes) :], scheme.sides[planes]
+        real = np.arange(width) < sizes[sides][..., None]
+        rows = samples[starts[sides][..., None] + np.arange(width) * real]
+        signs = real * np.array([[1], [-1]])
+        yield Batch(planes, sides, rows.reshape(len(planes), -1), signs.reshape(len(planes), -1))

@@ -1,0 +1,78 @@
+"""All the planes of one machine, from a space and a training part."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from tensormachines.core.cost import batch_capacity, shares_one_system
+from tensormachines.core.machine import MachineSpec
+from tensormachines.core.multiclass import Scheme
+from tensormachines.core.samples import Array
+from tensormachines.core.solvers.alternation import Solved, alternate
+from tensormachines.core.solvers.batches import Batch, Part, make_batches
+from tensormachines.core.solvers.problems import pose
+from tensormachines.core.solvers.spaces import ColumnSpace, ExplicitSpace, Space
+
+Progress = Callable[[float], None]
+
+
+def solve_planes(
+    space: Space, part: Part, spec: MachineSpec, scheme: Scheme, progress: Progress
+) -> Solved:
+    rival_weights = np.full(scheme.n_planes, float(spec.c1))
+    if scheme.pairwise:
+        rival_weights[scheme.n_planes // 2 :] = spec.c2
+    solve = _shared if shares_one_system(spec, spec.rank, scheme.n_classes) else _batched
+    pieces, done = [], 0
+    for planes, solved in solve(space, part, spec, scheme, rival_weights):
+        pieces.append((planes, solved))
+        done += len(planes)
+        progress(done / scheme.n_planes)
+    solved = _joined(pieces)
+    if scheme.twin:
+        solved.objective = [spec.ridge * space.variance * value for value in solved.objective]
+    return solved
+
+
+def _shared(
+    space: Space, part: Part, spec: MachineSpec, scheme: Scheme, rival_weights: Array
+) -> Iterator[tuple[Array, Solved]]:
+    assert not isinstance(space, ColumnSpace)
+    for c in sorted(set(rival_weights.tolist())):
+        planes = np.flatnonzero(rival_weights == c)
+        yield planes, space.squares(part, planes, c, spec.ridge * space.variance)
+
+
+def _batched(
+    space: Space, part: Part, spec: MachineSpec, scheme: Scheme, rival_weights: Array
+) -> Iterator[tuple[Array, Solved]]:
+    blocks = part.blocks(scheme)
+    start = space.starter(spec, blocks)
+
+    def capacity(rows: int) -> int:
+        return batch_capacity(rows * space.values_a_row(spec, rows, len(blocks) > 1))
+
+    for batch in make_batches(scheme, blocks, part.classes, capacity):
+        problem = pose(spec, batch.signs, rival_weights[batch.planes, None], space.variance)
+        solved = alternate(start(batch), problem, spec)
+        if len(blocks) > 1 and not isinstance(space, ExplicitSpace):
+            solved.arrays[0] = _over_all_rows(solved.arrays[0], batch, part)
+        yield batch.planes, solved
+
+
+def _over_all_rows(coefficients: Array, batch: Batch, part: Part) -> Array:
+    """Duels' coefficients, spread over the rows of the whole training part."""
+    spread = np.zeros((len(coefficients), len(part.samples)))
+    planes, rows = batch.signs.nonzero()
+    spread[planes, part.samples.searchsorted(batch.rows[planes, rows])] = coefficients[planes, rows]
+    return spread
+
+
+def _joined(pieces: list[tuple[Array, Solved]]) -> Solved:
+    order = np.concatenate([planes for planes, _ in pieces]).argsort()
+    parts = [solved for _, solved in pieces]
+    columns = zip(*((s.bias, s.squared_norms, *s.arrays) for s in parts), strict=True)
+    bias, squared_norms, *arrays = (np.concatenate(column)[order] for column in columns)
+    sweeps = range(max(len(s.objective) for s in parts))
+    objective = [sum(s.objective[min(at, len(s.objective) - 1)] for s in parts) for at in sweeps]
+    return Solved(arrays, bias, squared_norms, objective, all(s.converged for s in parts))

@@ -1,0 +1,63 @@
+"""The four losses as one problem.
+
+For each plane, minimise over W and b
+
+    ½|W|² + total·b + Σ max over low ≤ a ≤ high of [a·(target - f) - ½·softness·a²]
+
+where the sum runs over samples and the maximising a is a sample's dual coefficient: W = Σ a·φ(X),
+Σ a = total. With no bounds a term is a squared error; with no softness it is a hinge.
+"""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from tensormachines.core.machine import MachineSpec
+from tensormachines.core.samples import Array
+
+# The softness of a sample that a linear system leaves out.
+LEFT_OUT = 1e60
+
+
+class Problem(NamedTuple):
+    """Arrays (plane, row)."""
+
+    targets: Array
+    softness: Array
+    low: Array
+    high: Array
+    total: float = 0.0
+
+    def select(self, planes: Array) -> Self:
+        return self._make([*(part[planes] for part in self[:4]), self.total])
+
+
+class Solution(NamedTuple):
+    """coefficients and values f are (plane, row); the rest are (plane,)."""
+
+    coefficients: Array
+    values: Array
+    bias: Array
+    objective: Array
+
+    def select(self, planes: Array) -> Self:
+        return self._make(part[planes] for part in self)
+
+
+def pose(spec: MachineSpec, signs: Array, rival_weight: Array, variance: float) -> Problem:
+    """signs (plane, row): 1 for a plane's own class, -1 for its rivals, 0 for padding.
+
+    rival_weight (plane, 1) is c1 or c2. Twin objectives are the paper's, divided by the ridge.
+    """
+    own, rival, zeros = signs > 0, signs < 0, np.zeros(signs.shape)
+    if spec.loss == "one_class_hinge":
+        return Problem(zeros, zeros, zeros, own / (spec.nu * signs.shape[1]), total=1.0)
+    if spec.loss == "hinge":
+        bound = spec.c / variance
+        return Problem(signs + zeros, zeros, -bound * rival, bound * own)
+    ridge = spec.ridge * variance
+    if spec.loss == "twin_hinge":
+        low = np.where(own, -np.inf, -rival_weight / ridge * rival)
+        return Problem(zeros - rival, ridge * own, low, np.where(own, np.inf, 0.0))
+    softness = np.where(own, ridge, np.where(rival, ridge / rival_weight, LEFT_OUT))
+    return Problem(zeros - rival, softness, zeros - np.inf, zeros + np.inf)

@@ -1,0 +1,24 @@
+"""One step of the alternation: the vector problem that is left when all factors but one are fixed."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from tensormachines.core.machine import Loss
+from tensormachines.core.solvers.problems import Problem, Solution
+from tensormachines.core.solvers.qp import hinge_step
+from tensormachines.core.solvers.systems import System
+
+# From the system, the problem, the previous step's solution and the relative accuracy wanted.
+Step = Callable[[System, Problem, Solution | None, float], Solution]
+
+
+def squares_step(system: System, problem: Problem, start: Solution | None, tol: float) -> Solution:
+    """Weighted ridge regression, which is exact and needs no start."""
+    coefficients, bias = system.solve(problem.softness, problem.targets, 0.0)
+    values = problem.targets - problem.softness * coefficients
+    return Solution(coefficients, values, bias, 0.5 * np.vecdot(coefficients, problem.targets))
+
+
+def step_for(loss: Loss) -> Step:
+    return squares_step if loss == "twin_squares" else hinge_step
