@@ -8,6 +8,8 @@ from tensormachines.core.samples import Array
 # Pictures are kept no larger than this: no feature looks at finer detail.
 WORKING_SIDE = 128
 
+LUMINANCE = np.array([0.299, 0.587, 0.114], np.float32)
+
 
 def working_side(shape: tuple[int, ...] | None) -> int:
     """The longest side to keep, given the `shape` that the user asked for."""
@@ -30,3 +32,32 @@ def shrink(levels: Array, longest_side: int) -> Array:
             return np.stack([shrink(band, longest_side) for band in bands], axis=-1)
         levels = levels.astype(np.float32)
     return np.asarray(Image.fromarray(levels).resize((width, height), Image.Resampling.HAMMING))
+
+
+def resize(levels: Array, height: int, width: int) -> Array:
+    """A picture at another size, as float32, smoothed where it is reduced."""
+    levels = levels.astype(np.float32, copy=False)
+    if levels.shape[:2] == (height, width):
+        return levels
+    if levels.ndim == 3:
+        bands = np.moveaxis(levels, -1, 0)
+        return np.stack([resize(band, height, width) for band in bands], axis=-1)
+    return np.asarray(Image.fromarray(levels).resize((width, height), Image.Resampling.BILINEAR))
+
+
+def grey(levels: Array) -> Array:
+    """(..., rgb) as luminance."""
+    return np.asarray(levels @ LUMINANCE)
+
+
+def is_picture_shape(shape: tuple[int, ...]) -> bool:
+    return len(shape) >= 2 and shape[2:] in ((), (3,))
+
+
+def is_smooth(frames: Array) -> bool:
+    """Whether neighbours in (sample, row, column, ...) are alike both ways, as in pictures."""
+    if frames.ndim < 3 or min(frames.shape[1:3]) < 4:
+        return False
+    some = frames[:: -(-len(frames) // 32)].astype(np.float64)
+    unrelated = 2 * some.var(axis=(1, 2)).mean()
+    return all(np.square(np.diff(some, axis=axis)).mean() < 0.75 * unrelated for axis in (1, 2))

@@ -1,0 +1,1 @@
+"""Choosing, from the training set alone, whatever the user left open."""

@@ -1,0 +1,132 @@
+"""Training on normal samples alone. There is no error to choose by, so fixed rules choose."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.linalg import solve_triangular
+
+from tensormachines.core.calibration import AnomalyScale
+from tensormachines.core.choosing import splits
+from tensormachines.core.choosing.leave_out import held_out_residuals
+from tensormachines.core.choosing.outcome import Outcome
+from tensormachines.core.choosing.refining import given_settings
+from tensormachines.core.choosing.training_set import Task, TrainingSet
+from tensormachines.core.choosing.trials import Candidate
+from tensormachines.core.choosing.views import candidate_views
+from tensormachines.core.features import Gradients, Raw, Standardised, View
+from tensormachines.core.heads import Detector, residual_signal
+from tensormachines.core.kernels import kernel_variance, typical_column_distance
+from tensormachines.core.machine import MachineSpec
+from tensormachines.core.options import Options
+from tensormachines.core.residual import Residual
+from tensormachines.core.samples import Array
+from tensormachines.core.solvers import fit
+from tensormachines.core.solvers.shared_squares import cholesky
+
+_MOST_SUPPORT = 2000
+_MOST_HELD_OUT = 3000
+_FOLDS = 10
+
+# A view, its σ in typical column distances, its ridge, and its handicap in the anomaly score.
+Recipe = tuple[View, float, float, float]
+
+
+def train_residual(data: TrainingSet, task: Task) -> Outcome:
+    options, parts, signals, settings = task.options, [], [], []
+    recipes = _recipes(data, options)
+    support, tested = _support_and_tested(data, options.seed)
+    for view, width, ridge, _ in recipes:
+        task.progress(0.2 + 0.7 * len(parts) / len(recipes), "fitting")
+        tensors = view(data.frames[support])
+        sigma = _sigma(options, "residual", width * typical_column_distance(tensors))
+        residual, penalty = _fit_residual(tensors, sigma, options.ridge or ridge)
+        if len(support) < len(data):
+            signals.append(residual_signal(residual(view(data.frames[tested]))))
+        elif len(tested):
+            inverse = residual.whitening.astype(np.float64) @ residual.whitening.T
+            signals.append(residual_signal(held_out_residuals(inverse, penalty, data.groups)))
+        parts.append((view, residual))
+        settings.append(view.params() | {"sigma": sigma, "ridge": options.ridge or ridge})
+    head, notes = Detector(list(parts)), []
+    held_out = np.stack(signals, axis=1) if signals else head(data.stand_ins(options.seed)[0])[1]
+    handicaps = np.array([recipe[-1] for recipe in recipes])
+    anomaly = AnomalyScale.fit(held_out, handicaps, np.full(len(parts), 0.5))
+    method = "hold-out" if len(support) < len(data) else "leave-one-out" if signals else "none"
+    if len(support) < len(data):
+        notes = [f"The kernel was approximated on {len(support):,} of the {len(data):,} samples."]
+    kernel = options.kernel_of("residual")
+    params = {"algorithm": "residual", "kernel": kernel} | settings[0] | {"also": settings[1:]}
+    strangeness = anomaly.score(held_out[: len(tested)])
+    return Outcome(head, anomaly, params, method, tested, strangeness, notes=notes)
+
+
+def _recipes(data: TrainingSet, options: Options) -> list[Recipe]:
+    """Nothing says what a fault will look like, so two views that miss different things watch."""
+    views = candidate_views(data, replace(options, algorithm="residual"))
+    if isinstance(views[0], Gradients):
+        levels = [view for view in views if not isinstance(view, Gradients)]
+        recipes: list[Recipe] = [(views[0], 2.0, 0.03, 0.0), *((v, 3.0, 0.03, 0.7) for v in levels)]
+    elif data.pictorial:
+        recipes = [(views[0], 3.0, 0.03, 0.0)]
+    elif len(data.shape) == 1:
+        recipes = [(views[-1], 0.6, 0.3, 0.0), (views[0], 2.0, 3.0, 0.0)]
+    else:
+        whole = [view for view in views if isinstance(view, Standardised)][-1]
+        recipes = [(views[0], 1.0, 0.03, 0.0), (whole, 2.0, 0.3, 0.0)]
+    # A given σ is in the units of one view.
+    return recipes[: 1 if options.sigma else 2]
+
+
+def _support_and_tested(data: TrainingSet, seed: int) -> tuple[Array, Array]:
+    if len(data) <= _MOST_SUPPORT:
+        return np.arange(len(data)), np.flatnonzero(data.testable)
+    rng = np.random.default_rng(seed)
+    held = splits.make_folds(data.classes, data.groups, _FOLDS, seed) == 0
+    support, tested = (rng.permutation(np.flatnonzero(side)) for side in (~held, held))
+    return support[:_MOST_SUPPORT], tested[:_MOST_HELD_OUT]
+
+
+def _sigma(options: Options, algorithm: str, chosen: float) -> float | None:
+    return None if options.kernel_of(algorithm) == "linear" else options.sigma or chosen
+
+
+def _fit_residual(tensors: Array, sigma: float | None, ridge: float) -> tuple[Residual, float]:
+    unfitted = Residual(tensors, sigma, tensors.mean(axis=0), np.empty(0))
+    gram = unfitted.kernel(tensors)[0]
+    penalty = ridge * kernel_variance(gram)
+    whitening = solve_triangular(cholesky(gram, penalty), np.eye(len(gram)), lower=True).T
+    return replace(unfitted, whitening=np.ascontiguousarray(whitening)), penalty
+
+
+def train_ocstm(data: TrainingSet, task: Task) -> Outcome:
+    options = replace(task.options, algorithm="ocstm")
+    views = candidate_views(data, options, centred=options.kernel != "linear")
+    view = views[0]
+    tensors, rank = view(data.frames), options.rank_of()
+    width = 0.5 if isinstance(view, Raw) else 0.7
+    sigma = _sigma(options, "ocstm", width * typical_column_distance(tensors))
+    spec = MachineSpec("one_class_hinge", rank if isinstance(rank, int) else None, sigma)
+    spec = replace(spec, **given_settings(options))
+    folds = splits.make_folds(
+        data.classes, data.groups, _FOLDS if len(data) < 100 else 5, options.seed
+    )
+    if len(data) > _MOST_SUPPORT // 2:
+        folds[folds > 0] = -1
+    tested = np.flatnonzero(folds >= 0)
+    fitted = fit(
+        tensors,
+        None,
+        spec,
+        memory_budget=task.memory_budget,
+        progress=lambda done: task.progress(0.2 + 0.7 * done, "fitting"),
+        folds=folds,
+    )
+    head = Detector([(view, fitted.machine)])
+    assert fitted.held_out is not None
+    held_out = -fitted.held_out[tested] if len(tested) else head(data.stand_ins(options.seed)[0])[1]
+    least_spread = 0.1 * np.abs(held_out).mean(axis=0) + 1e-12
+    anomaly = AnomalyScale.fit(held_out, np.zeros(1), least_spread)
+    method = {0: "none", 1: "hold-out"}.get(folds.max() + 1, f"{folds.max() + 1}-fold")
+    strangeness = anomaly.score(held_out[: len(tested)])
+    params = Candidate(view, spec).params()
+    return Outcome(head, anomaly, params, method, tested, strangeness, fit=fitted)

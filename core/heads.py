@@ -1,0 +1,81 @@
+"""What a model computes from frames: class scores, and signals of strangeness."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from tensormachines.core.features import View, view_from_dict, view_to_dict
+from tensormachines.core.machine import Machine
+from tensormachines.core.residual import Residual
+from tensormachines.core.samples import Array
+
+
+def class_signals(scores: Array, distances: Array) -> Array:
+    """(sample, 2): no plane claims the sample; it is far from the centre of the nearest class."""
+    return np.stack([-scores.max(axis=1), np.log(distances + 1e-30)], axis=1, dtype=np.float64)
+
+
+def residual_signal(residuals: Array) -> Array:
+    return np.asarray(np.log(np.maximum(residuals, 1e-7)))
+
+
+@dataclass(frozen=True)
+class Classifier:
+    """centres: (class, entry), the mean tensor of each class. sharpness: see calibration."""
+
+    view: View
+    machine: Machine
+    centres: Array
+    sharpness: float
+
+    def __call__(self, frames: Array) -> tuple[Array, Array]:
+        """Scores (sample, class) and signals (sample, signal)."""
+        tensors = self.view(frames)
+        scores = self.machine.scores(tensors)
+        offsets = self.centres[scores.argmax(axis=1)]
+        offsets -= tensors.reshape(len(tensors), -1)
+        return scores, class_signals(scores, np.vecdot(offsets, offsets))
+
+    @property
+    def parts(self) -> list[tuple[View, Machine]]:
+        return [(self.view, self.machine)]
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "view": view_to_dict(self.view),
+            "machine": self.machine.to_dict(),
+            "centres": self.centres,
+            "sharpness": self.sharpness,
+        }
+
+    @classmethod
+    def from_dict(cls, stored: dict[str, Any]) -> Self:
+        view, machine = view_from_dict(stored["view"]), Machine.from_dict(stored["machine"])
+        return cls(view, machine, stored["centres"], stored["sharpness"])
+
+
+@dataclass(frozen=True)
+class Detector:
+    """A one-class model: each part gives one signal."""
+
+    parts: list[tuple[View, Machine | Residual]]
+
+    def __call__(self, frames: Array) -> tuple[None, Array]:
+        signals = [
+            residual_signal(scorer(view(frames)))
+            if isinstance(scorer, Residual)
+            else -scorer.scores(view(frames))[:, 0]
+            for view, scorer in self.parts
+        ]
+        return None, np.stack(signals, axis=1, dtype=np.float64)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"parts": [(view_to_dict(view), scorer.to_dict()) for view, scorer in self.parts]}
+
+    @classmethod
+    def from_dict(cls, stored: dict[str, Any]) -> Self:
+        def scorer(part: dict[str, Any]) -> Machine | Residual:
+            return Residual(**part) if "whitening" in part else Machine.from_dict(part)
+
+        return cls([(view_from_dict(view), scorer(part)) for view, part in stored["parts"]])

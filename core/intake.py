@@ -1,0 +1,233 @@
+"""Samples, as users give them, into frames: one array of the shape and range of training."""
+
+import math
+from collections import Counter
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from tensormachines.core import folding, pictures
+from tensormachines.core.errors import DataError, OptionError
+from tensormachines.core.kernels import chunks
+from tensormachines.core.samples import Array, Order, Samples
+
+# A sample this many times stronger or weaker than every training sample is on another scale.
+_GROSS_MISMATCH = 8.0
+_LARGEST_VALUE = 1e30
+
+
+@dataclass(frozen=True)
+class Intake:
+    """given_shape: a training sample as it came. shape: the same, folded if it is a flat picture.
+    frame_shape: the same again, reduced.
+    low, high, level: the least, greatest and mean training value.
+    weakest, strongest: the range of the training samples' root mean squares.
+    """
+
+    given_shape: tuple[int, ...]
+    shape: tuple[int, ...]
+    frame_shape: tuple[int, ...]
+    from_pictures: bool
+    working_side: int
+    order: Order = "row"
+    planar: bool = False
+    low: float = 0.0
+    high: float = 255.0
+    level: float = 128.0
+    weakest: float = 0.0
+    strongest: float = math.inf
+
+    @classmethod
+    def fit(cls, samples: Samples, shape: tuple[int, ...] | None) -> tuple[Self, Array]:
+        """The intake for a training set, and its frames (sample, *frame_shape)."""
+        intake = cls._layout(samples, shape)
+        frames = intake.frames(samples)
+        strength = _strength(frames)
+        intake = replace(
+            intake,
+            low=float(frames.min()),
+            high=float(frames.max()),
+            level=float(frames.mean(dtype=np.float64)),
+            weakest=float(strength.min()),
+            strongest=float(strength.max()),
+        )
+        return intake, frames
+
+    @classmethod
+    def _layout(cls, samples: Samples, asked: tuple[int, ...] | None) -> Self:
+        side, values = pictures.working_side(asked), samples.values
+        if samples.pictures:
+            sizes = Counter(one.shape[:2] for one in values)
+            size = max(sizes, key=lambda one: (sizes[one], one))
+            colour = (3,) if any(one.ndim == 3 for one in values) else ()
+            given = (*size, *colour)
+            return cls(given, given, _reduced(given, asked, side, True), True, side)
+        values = np.asarray(values)
+        given, order = values.shape[1:], samples.order or "row"
+        if not given or not all(given):
+            raise DataError("Each sample must be a vector, matrix or tensor of numbers.")
+        _strength(values)
+        shape, planar = given, False
+        if len(given) == 1:
+            shape, planar = _folded_shape(values, asked, order)
+            values, asked = folding.fold(values[:32], shape, order, planar), None
+        shrinks = _is_large_picture(values, side)
+        return cls(given, shape, _reduced(shape, asked, side, shrinks), False, side, order, planar)
+
+    def accepts(self, shape: tuple[int, ...]) -> bool:
+        return shape in (self.given_shape, self.shape, self.frame_shape)
+
+    def frames(self, samples: Samples) -> Array:
+        """(sample, *frame_shape), in the samples' own type unless they had to be resized."""
+        if samples.pictures:
+            return self._pictures(samples, self.frame_shape)
+        values = self._folded(samples)
+        if values.shape[1:] == self.frame_shape:
+            return values
+        _strength(values)
+        if not pictures.is_picture_shape(self.frame_shape):
+            return np.stack([pictures.resize(one, *self.frame_shape[:2]) for one in values])
+        return self._resized([_as_levels(one) for one in values], self.frame_shape)
+
+    def off_scale(self, frames: Array) -> Array:
+        """Which samples are on another scale than training, as 0..1 is to 0..255."""
+        strength = _strength(frames)
+        # With few entries, a sample near zero is no surprise.
+        weakest = self.weakest if math.prod(self.frame_shape) >= 4 else 0.0
+        too_strong = strength > self.strongest * _GROSS_MISMATCH
+        return np.asarray(too_strong | (strength < weakest / _GROSS_MISMATCH))
+
+    def conform(self, samples: Samples) -> Samples:
+        """New samples in the form of the training set, so that the two can be joined."""
+        if self.from_pictures and samples.pictures:
+            return samples
+        if self.from_pictures:
+            values = self._folded(samples)
+            if self.off_scale(values).any():
+                raise DataError("The model was trained on pictures: give levels from 0 to 255.")
+            levels = [pictures.shrink(_as_levels(one), self.working_side) for one in values]
+            return Samples(levels, pictures=True)
+        values = self._pictures(samples, self.shape) if samples.pictures else self._folded(samples)
+        if values.shape[1:] != self.shape:
+            raise self._mismatch(values.shape[1:])
+        if self.shape != self.given_shape:
+            return Samples(folding.unfold(values, self.order, self.planar), order=self.order)
+        return Samples(values)
+
+    def _folded(self, samples: Samples) -> Array:
+        values = np.asarray(samples.values)
+        shape = values.shape[1:]
+        may_fold = len(self.given_shape) == 1 or samples.order is not None
+        if may_fold and shape == (math.prod(self.shape),):
+            return folding.fold(values, self.shape, samples.order or self.order, self.planar)
+        resizable = self.from_pictures and pictures.is_picture_shape(shape) and min(shape[:2]) > 1
+        if not (resizable or self.accepts(shape)):
+            raise self._mismatch(shape)
+        return values
+
+    def _pictures(self, samples: Samples, shape: tuple[int, ...]) -> Array:
+        if not pictures.is_picture_shape(shape):
+            cure = " Train it with `shape` to use pictures." if len(shape) == 1 else ""
+            raise DataError(f"{self._mismatch(samples.values[0].shape)}{cure}")
+        frames = self._resized(list(samples.values), shape)
+        return frames if self.from_pictures else self._in_training_range(frames)
+
+    def _resized(self, levels: list[Array], shape: tuple[int, ...]) -> Array:
+        exact = all(one.shape == shape and one.dtype == np.uint8 for one in levels)
+        frames = np.empty((len(levels), *shape), np.uint8 if exact else np.float32)
+        for frame, one in zip(frames, levels, strict=True):
+            if one.shape != shape:
+                one = pictures.resize(pictures.shrink(one, self.working_side), *shape[:2])
+            if one.ndim != len(shape):
+                one = pictures.grey(one) if one.ndim == 3 else one[..., None]
+            frame[...] = one
+        return frames
+
+    def _in_training_range(self, levels: Array) -> Array:
+        """Pictures on the scale of the arrays that the model was trained on."""
+        stretched = self.low + levels * np.float32((self.high - self.low) / 255)
+        white = next((top for top in (1, 255, 65535) if self.high <= top), None)
+        if white is None or self.low < 0:
+            return np.asarray(stretched)
+        scaled = levels * np.float32(white / 255)
+        # Arrays that use only a part of their type's range, such as 0..16 or a sensor's 300..700,
+        # may be saved as pictures with or without stretching.
+        axes = tuple(range(1, levels.ndim))
+        fits = (scaled.max(axes) <= 2 * self.high) & (scaled.mean(axes) >= self.level / 4)
+        fits |= self.high > white / 2
+        return np.where(np.expand_dims(fits, axes), scaled, stretched)
+
+    def _mismatch(self, shape: tuple[int, ...]) -> DataError:
+        folded = f" or {show_shape(self.shape)}" if self.shape != self.given_shape else ""
+        return DataError(
+            f"The samples have shape {show_shape(shape)}, but the model takes samples of shape "
+            f"{show_shape(self.given_shape)}{folded}."
+        )
+
+
+def show_shape(shape: tuple[int, ...]) -> str:
+    return "x".join(map(str, shape)) or "()"
+
+
+def _strength(frames: Array) -> Array:
+    """Each sample's root mean square. One pass also finds values that cannot be used."""
+    rows = frames.reshape(len(frames), -1)
+    squares = np.empty(len(rows))
+    kind = np.float32 if rows.dtype.itemsize <= 4 else np.float64
+    with np.errstate(over="ignore", invalid="ignore"):
+        for part in chunks(*rows.shape):
+            some = rows[part].astype(kind, copy=False)
+            squares[part] = np.vecdot(some, some)
+    if not (usable := squares < _LARGEST_VALUE).all():
+        raise DataError(
+            f"Sample {int(usable.argmin())} holds NaN, infinity or numbers past 1e15: "
+            "replace or rescale them."
+        )
+    return np.asarray(np.sqrt(squares / rows.shape[1]))
+
+
+def _as_levels(matrix: Array) -> Array:
+    """As uint8 where that loses nothing, so that a picture and its array shrink alike."""
+    if matrix.dtype == np.uint8:
+        return matrix
+    levels = matrix.clip(0, min(255, matrix.max())).astype(np.uint8)
+    return levels if np.array_equal(levels, matrix) else matrix.astype(np.float32)
+
+
+def _is_large_picture(values: Array, side: int) -> bool:
+    shape = values.shape[1:]
+    if not pictures.is_picture_shape(shape) or not side < max(shape[:2]) <= 4 * min(shape[:2]):
+        return False
+    return pictures.is_smooth(values[:: -(-len(values) // 4)])
+
+
+def _folded_shape(
+    rows: Array, asked: tuple[int, ...] | None, order: Order
+) -> tuple[tuple[int, ...], bool]:
+    """A table row stays flat here: it is standardised before it is folded."""
+    length = rows.shape[1]
+    if asked is None:
+        return folding.find_picture_shape(rows, order) or ((length,), False)
+    if math.prod(asked) == length:
+        return asked, False
+    if length < math.prod(asked) < length + max(asked):
+        return (length,), False
+    raise OptionError(
+        f"`shape={show_shape(asked)}` holds {math.prod(asked)} values, but each row has {length}."
+    )
+
+
+def _reduced(
+    shape: tuple[int, ...], asked: tuple[int, ...] | None, side: int, shrinks: bool
+) -> tuple[int, ...]:
+    if asked is None:
+        return (*pictures.shrunk_size(*shape[:2], side), *shape[2:]) if shrinks else shape
+    if asked == shape:
+        return shape
+    if len(asked) < 2 or len(shape) > 3 or asked[2:] not in ((), shape[2:]):
+        raise OptionError(
+            f"`shape={show_shape(asked)}` does not fit samples of shape {show_shape(shape)}: "
+            "give a height and a width, such as 28x23."
+        )
+    return (*asked[:2], *shape[2:])
