@@ -1,0 +1,55 @@
+"""tensormachines demo"""
+
+import sys
+import time
+from argparse import Namespace
+from threading import Thread
+
+import psutil
+
+from tensormachines.app.cli import display
+from tensormachines.app.cli.client import Client
+from tensormachines.app.cli.exits import Failure
+from tensormachines.app.cli.serve import add_arguments, serve_or_fail, settings_from
+from tensormachines.app.cli.uploads import Files
+from tensormachines.app.digits import digits_zip, unseen_digit
+from tensormachines.app.settings import Settings
+from tensormachines.app.store import Store
+
+__all__ = ["add_arguments", "run"]
+
+MODEL = "demo-digits"
+
+
+def run(arguments: Namespace) -> None:
+    settings = settings_from(arguments)
+    Thread(target=_show_off, args=[settings], daemon=True).start()
+    serve_or_fail(settings)
+
+
+def _show_off(settings: Settings) -> None:
+    url = _own_url()
+    key = settings.api_key.get_secret_value() if settings.api_key else None
+    client = Client(url, key or Store(settings.store).api_key())
+    unseen: Files = [unseen_digit(digit) for digit in range(10)]
+    try:
+        display.say("\nTraining over HTTP on scikit-learn's handwritten digits.")
+        display.job(
+            client.run_job("POST", "/train", {"name": MODEL}, [("digits.zip", digits_zip())])
+        )
+        display.say("\nPictures that it has not seen; each one's folder is the true digit:")
+        display.predictions(client.call("POST", "/predict", {"model": MODEL}, unseen))
+    except Failure as failure:
+        print(f"The demo failed: {failure}", file=sys.stderr)
+    display.say(f"\nThe console is at {url}/ and the API at {url}/docs. Ctrl-C stops the service.")
+
+
+def _own_url() -> str:
+    """Wait until this very process listens, since another service may hold the port."""
+    while True:
+        for connection in psutil.Process().net_connections("tcp"):
+            if connection.status == psutil.CONN_LISTEN:
+                address, port = connection.laddr
+                host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address, address)
+                return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+        time.sleep(0.05)
