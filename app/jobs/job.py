@@ -67,6 +67,10 @@ class Task:
     limits: Limits
     memory: int
 
+    @property
+    def inputs(self) -> set[Path]:
+        return {*self.base, *(self.folder / file for _, file, _ in self.order.uploads)}
+
 
 class JobError(ServiceError):
     """The job failed through no fault of its input."""
@@ -98,8 +102,8 @@ class Watcher(Supervisor, Protocol):
 class Worker(Protocol):
     """Runs one task at a time. Only `is_ready` may be called from a second thread."""
 
-    def prepare(self) -> None:
-        """Come a step nearer to being ready, within about a second. Raises JobError if unable."""
+    def prepare(self) -> bool:
+        """Whether it can take a task; if not, it has come a step nearer or raises JobError."""
 
     def is_ready(self) -> bool: ...
 

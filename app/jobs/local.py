@@ -45,7 +45,9 @@ class LocalWorker:
         process = self._process
         return process is not None and self._idle_bytes is not None and process.poll() is None
 
-    def prepare(self) -> None:
+    def prepare(self) -> bool:
+        if self.is_ready():
+            return True
         if self._process is None or self._idle_bytes is not None:
             self.close()
             self._start()
@@ -56,6 +58,7 @@ class LocalWorker:
         except (EOFError, OSError):
             self.close()
             raise JobError("A worker process could not start: see the service's log.") from None
+        return self.is_ready()
 
     def _start(self) -> None:
         self._connection, theirs = Pipe()

@@ -11,7 +11,7 @@ from types import FrameType
 from typing import TYPE_CHECKING, NamedTuple
 
 from tensormachines.app.errors import NoSpaceError, ServiceError
-from tensormachines.app.jobs.attempt import Attempt
+from tensormachines.app.jobs.attempt import Machine
 from tensormachines.app.jobs.job import (
     InterruptedJobError,
     Job,
@@ -58,9 +58,8 @@ class Runner:
         self._settings, self._store, self._on_job_end = settings, store, on_job_end
         # Workers get the limits alone, not the keys that are settings too.
         self._limits = Limits(**{name: getattr(settings, name) for name in Limits.model_fields})
-        self._cpus = cpu_quota()
+        self._machine = Machine(cpu_quota(), self.budget)
         self._workers = [_new_worker(settings) for _ in range(settings.workers)]
-        self._attempts: dict[Worker, Attempt] = {}
         self._problems: dict[Worker, str] = {}
         self._threads: list[threading.Thread] = []
         self._wake = threading.Semaphore(0)
@@ -106,7 +105,7 @@ class Runner:
             "dask" if self._settings.dask_scheduler else "local",
             len(self._workers),
             sum(worker.is_ready() for worker in self._workers),
-            len(self._attempts),
+            len(self._machine.attempts),
             next(iter(self._problems.copy().values()), None),
         )
 
@@ -153,8 +152,7 @@ class Runner:
     def _serve(self, worker: Worker) -> None:
         while not self._stopping.is_set():
             try:
-                if not worker.is_ready():
-                    worker.prepare()
+                if not worker.prepare():
                     continue
                 self._problems.pop(worker, None)
                 if claimed := self.queue.claim():
@@ -169,15 +167,16 @@ class Runner:
         worker.close()
 
     def _run(self, worker: Worker, job: Job, order: Order) -> None:
-        timeout = self._settings.job_timeout
-        attempt = Attempt(job, self.queue, self.budget, timeout, self._stopping, self._cpu_share)
-        self._attempts[worker] = attempt
+        def is_wanted() -> bool:
+            return not self._stopping.is_set() and self.queue.owns(job)
+
+        def report(share: float, stage: str) -> None:
+            with suppress(NoSpaceError):
+                self.queue.set_progress(job, share, stage)
+
         try:
-            try:
+            with self._machine.attempt(self._settings.job_timeout, is_wanted, report) as attempt:
                 new = worker.run(self._task(job, order), attempt)
-            finally:
-                attempt.release()
-                del self._attempts[worker]
             self.queue.succeed(job, order, new)
         except (InputError, ServiceError) as error:
             self._give_up(job, error)
@@ -187,7 +186,7 @@ class Runner:
 
     def _task(self, job: Job, order: Order) -> Task:
         models, folder = self._store.models, self._store.job_folder(job.id)
-        base = [] if job.kind == "train" else models.served_files(job.model)
+        base = [] if job.kind == "train" else models.files(job.model)
         if job.kind == "remove_class":
             self.queue.doomed(job.model, order)
         version = models.next_version(job.model)
@@ -207,10 +206,6 @@ class Runner:
             except NoSpaceError:
                 if not self.queue.owns(job) or self._stopping.wait(_RETRY_SECONDS):
                     return None
-
-    def _cpu_share(self) -> int:
-        working = sum(not attempt.is_waiting for attempt in self._attempts.copy().values())
-        return max(1, self._cpus // max(1, working))
 
 
 def _new_worker(settings: "Settings") -> Worker:

@@ -1,16 +1,11 @@
 """Settings of training and of the store."""
 
-from pathlib import Path
-
 from pydantic import BaseModel, ByteSize, Field
 
 from tensormachines.app.resources import cpu_quota, default_memory_budget
 
 
 class JobSettings(BaseModel):
-    store: Path = Field(
-        default=Path("models_store"), description="The folder for models, samples and jobs."
-    )
     workers: int = Field(
         default_factory=lambda: min(cpu_quota(), 4),
         ge=1,
@@ -32,6 +27,10 @@ class JobSettings(BaseModel):
         default=10, ge=1, description="Versions kept of each model. The served one always stays."
     )
     keep_jobs: int = Field(default=10_000, ge=1, description="Ended jobs that stay listed.")
+    min_free_space: ByteSize = Field(
+        default=ByteSize(256 * 2**20),
+        description="Uploads are refused if they would leave less than this on the store's disk.",
+    )
     dask_scheduler: str | None = Field(
         default=None,
         description="Address of a Dask scheduler, such as tcp://10.0.0.5:8786. Jobs then run on "

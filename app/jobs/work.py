@@ -43,6 +43,8 @@ class _Plan:
 
 def run_task(task: Task, supervisor: Supervisor) -> NewVersion:
     started = time.perf_counter()
+    supervisor.hold(_reading_bytes(task))
+    supervisor.progress(0, "reading")
     plan = _PLANS[task.kind](task, supervisor)
     given = plan.base.options if plan.base else task.order.options
     options = _options(given)
@@ -56,7 +58,7 @@ def run_task(task: Task, supervisor: Supervisor) -> NewVersion:
         raise type(error)(f"Nothing was erased, as the rest cannot be trained: {error}") from None
     origin = plan.base or plan.upload
     assert origin is not None
-    _complete_report(model, plan, options, origin.cropped, supervisor)
+    _complete_report(model, plan, origin.cropped, supervisor)
     model.report["seconds"] = round(time.perf_counter() - started, 3)
 
     supervisor.progress(_TRAIN_END, "storing")
@@ -67,6 +69,11 @@ def run_task(task: Task, supervisor: Supervisor) -> NewVersion:
     labels = whole.classes() | {label_key(label) for label in set(tested or ())}
     summary = _summary(model.report)
     return NewVersion(task.version, names, sorted(labels), summary, json_text(model.report))
+
+
+def _reading_bytes(task: Task) -> int:
+    """A guess, until the samples can be counted. Large uploads are photos, which shrink."""
+    return min(2 * sum(file.stat().st_size for file in task.inputs), task.memory // 2)
 
 
 def _options(given: dict[str, Any]) -> Options:
@@ -85,7 +92,7 @@ def _plan_addition(task: Task, supervisor: Supervisor) -> _Plan:
     if task.order.fields.get("crop") == ("none" if base.cropped else "face"):
         raise OptionError("`crop` must stay as the model was trained: leave it out.")
     target = Target(
-        model.sample_shape, model.accepts, model.takes_pictures, base.cropped, base.columns
+        model.sample_shape, model.takes_pictures, base.cropped, base.columns, model.classes
     )
     upload = _read(task, _options(base.options), target, supervisor)
     labels = _labels_to_add(upload, {label for _, old in kept for label in old.labels or ()})
@@ -122,13 +129,11 @@ _PLANS = {"train": _plan_training, "add_samples": _plan_addition, "remove_class"
 
 
 def _read_base(task: Task, supervisor: Supervisor) -> tuple[StoredModel, list[tuple[str, Batch]]]:
-    supervisor.progress(0, "reading")
     model_file, *batches = task.base
     return read_model_file(model_file), [(path.name, Batch.read(path)) for path in batches]
 
 
 def _read(task: Task, options: Options, target: Target | None, supervisor: Supervisor) -> Dataset:
-    supervisor.progress(0, "reading")
     uploads = [Upload(name, task.folder / file, field) for name, file, field in task.order.uploads]
     reading = ReadOptions(
         fields=ReadFields(**task.order.fields),
@@ -172,9 +177,7 @@ def _train(batch: Batch, options: Options, memory: int, supervisor: Supervisor) 
     )
 
 
-def _complete_report(
-    model: Model, plan: _Plan, options: Options, cropped: bool, supervisor: Supervisor
-) -> None:
+def _complete_report(model: Model, plan: _Plan, cropped: bool, supervisor: Supervisor) -> None:
     report, upload = model.report, plan.upload
     report["crop"] = "face" if cropped else "none"
     report["skipped"] = upload.skipped if upload else []
@@ -186,11 +189,7 @@ def _complete_report(
     report["test"] = None
     if upload and (test := upload.test) and test.labels:
         supervisor.progress(_TRAIN_END, "testing")
-        known = plan.new and plan.new.labels
-        normal = options.normal
-        if normal is None and known and not model.classes:
-            normal = known[0]
-        report["test"] = evaluate(model, test.samples, test.labels, normal=normal)
+        report["test"] = evaluate(model, test.samples, test.labels)
 
 
 def _summary(report: dict[str, Any]) -> dict[str, Any]:

@@ -57,12 +57,12 @@ class Models:
     def path(self, name: str, version: int) -> Path:
         return self._folder / name / f"v{version}.joblib"
 
-    def served_files(self, name: str) -> list[Path]:
-        """The model file of the served version, then its sample files."""
+    def files(self, reference: str) -> list[Path]:
+        """The model file of a version, then its sample files."""
         with self._db.snapshot():
-            ref = self.resolve(name)
+            ref = self.resolve(reference)
             batches = self._db.value("SELECT batches FROM versions WHERE job = ?", ref.job)
-        model_file = self.path(name, ref.version)
+        model_file = self.path(ref.name, ref.version)
         return [model_file, *map(model_file.with_name, from_json(batches))]
 
     def report(self, job: str) -> Any:

@@ -17,7 +17,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from tensormachines.app.errors import DamagedError
+from tensormachines.app.errors import DamagedError, NoSpaceError
 from tensormachines.app.resources import size_text
 from tensormachines.app.store.database import Database
 from tensormachines.app.store.disk import (
@@ -114,14 +114,24 @@ class Store:
                     file.write(f"{secrets.token_urlsafe(32)}\n".encode())
             return path.read_text().strip()
 
+    def check_space(self, reserve: int, incoming: int = 0) -> None:
+        free = shutil.disk_usage(self.root).free
+        if free - incoming < reserve:
+            raise NoSpaceError(
+                f"The store's disk has {size_text(free)} free, and uploads must leave "
+                f"{size_text(reserve)} (`min_free_space`): free some space, or delete models."
+            )
+
     def problem(self, reserve: int) -> str | None:
-        """Why the store cannot take work, if it cannot. `reserve` is the space to keep free."""
+        """Why the store cannot take work, if it cannot."""
         try:
             self.models.count()
-            free = shutil.disk_usage(self.root).free
-        except (OSError, sqlite3.Error) as error:
-            return f"The store cannot be read: {error}."
+            self.check_space(reserve)
+        except NoSpaceError as error:
+            return str(error)
+        except (OSError, sqlite3.Error):
+            return "The store cannot be read."
         needed = (self.root / "store.db", self._scratch, *(self.root / name for name in _FOLDERS))
         if not all(os.access(path, os.W_OK) for path in needed):
             return "The store's folder is missing or cannot be written to."
-        return f"The store's disk has only {size_text(free)} free." if free < reserve else None
+        return None

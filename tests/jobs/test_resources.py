@@ -1,0 +1,54 @@
+import os
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from tensormachines.app.errors import BusyError
+from tensormachines.app.jobs.attempt import Machine
+from tensormachines.app.resources import MemoryBudget, cpu_quota, default_memory_budget
+from tensormachines.core.errors import TooLargeError
+from tests.jobs.helpers import until
+
+
+@pytest.mark.parametrize(
+    ("files", "cpus", "memory"),
+    [
+        ({"cpu.max": "250000 100000\n", "memory.max": "4000\n"}, 3, 3000),
+        ({"cpu.max": "max 100000\n", "memory.max": "max\n"}, 16, None),
+        ({"cpu/cpu.cfs_quota_us": "50000\n", "cpu/cpu.cfs_period_us": "100000\n"}, 1, None),
+        ({"cpu/cpu.cfs_quota_us": "-1\n", "cpu/cpu.cfs_period_us": "100000\n"}, 16, None),
+        ({"memory/memory.limit_in_bytes": "8000\n"}, 16, 6000),
+    ],
+)
+def test_container_limits_are_read(tmp_path, monkeypatch, files, cpus, memory):
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(16), raising=False)
+    unlimited = default_memory_budget(tmp_path)
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(text)
+    assert (cpu_quota(tmp_path), default_memory_budget(tmp_path)) == (cpus, memory or unlimited)
+
+
+def test_past_the_budget_a_request_is_refused_and_a_job_waits():
+    budget, stages = MemoryBudget(1000), []
+    machine = Machine(8, budget)
+
+    def attempt():
+        return machine.attempt(600, lambda: True, lambda _, stage: stages.append(stage))
+
+    with ThreadPoolExecutor() as pool, attempt() as second:
+        assert second.threads() == 8
+        with attempt() as first:
+            first.hold(800)
+            assert (first.threads(), second.threads()) == (4, 4)
+            with pytest.raises(BusyError), budget.reserve(300):
+                pass
+            with pytest.raises(TooLargeError), budget.reserve(1001):
+                pass
+            waiting = pool.submit(second.hold, 500)
+            until(lambda: stages == ["waiting for memory"])
+            with budget.reserve(200):
+                assert (budget.used, first.threads()) == (1000, 8)
+        waiting.result()
+        assert budget.used == 500
+    assert budget.used == 0

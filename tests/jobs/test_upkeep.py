@@ -1,0 +1,239 @@
+"""Versions, rollback, adding samples, removing a person, deleting."""
+
+import threading
+import unicodedata
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from tests.jobs.helpers import (
+    add,
+    album,
+    frozen_workers,
+    png,
+    portraits,
+    post,
+    recognise,
+    stored_bytes,
+    stray_files,
+    submit,
+    zipped,
+)
+from tests.service import npz_bytes
+
+PROBES = np.concatenate([portraits(one, 2, first=9) for one in ("ann", "bob", "eve", "zed", "kim")])
+
+
+def assert_same_answers(service, first, second, probes=PROBES):
+    for one, other in zip(
+        *(service.predict(name, probes) for name in (first, second)), strict=True
+    ):
+        assert one == pytest.approx(other, rel=1e-4, abs=1e-5)
+
+
+def versions(service, name):
+    return [one["version"] for one in service.client.get(f"/models/{name}").json()["versions"]]
+
+
+def remove(service, name, label):
+    return service.client.delete(f"/models/{name}/classes/{label}?wait=true")
+
+
+def test_versions_and_rollback(service):
+    client = service.client
+    service.train("roll", album("ann", "bob"))
+    service.train("roll", album("ann", "eve"))
+    assert client.get("/models/roll").json()["classes"] == ["ann", "eve"]
+    assert client.get("/models/roll:1").json()["classes"] == ["ann", "bob"]
+
+    shown = client.put("/models/roll/current", json={"version": 1}).json()
+    assert [(one["version"], one["current"]) for one in shown["versions"]] == [
+        (1, True),
+        (2, False),
+    ]
+    assert recognise(service, "roll", "bob") == "bob"
+    listed = {one["name"]: one for one in client.get("/models?limit=1000").json()["models"]}
+    assert (listed["roll"]["version"], listed["roll"]["n_classes"]) == (1, 2)
+    assert add(service, "roll", album("zed"))["report"]["classes"] == ["ann", "bob", "zed"]
+
+    assert client.put("/models/roll/current", json={"version": 9}).status_code == 404
+    assert client.delete("/models/roll:3").status_code == 409
+    client.put("/models/roll/current", json={"version": 2})
+    assert client.delete("/models/roll:3").json()["erased_versions"] == [3]
+    assert service.train("roll", album("ann", "bob"))["version"] == 4
+    assert versions(service, "roll") == [1, 2, 4]
+
+
+def test_patterns_come_with_their_labels(service):
+    service.train("drawn", album("ann", "bob", "eve"))
+    shown = service.client.get("/models/drawn/patterns").json()
+    assert shown["labels"] == ["ann", "bob", "eve"]
+    assert np.abs(shown["patterns"]).max(axis=(1, 2)).tolist() == [1, 1, 1]
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"algorithm": "nls-tstm", "shape": "12x10"}, {"algorithm": "stm", "c": 3}]
+)
+def test_adding_and_removing_match_training_from_scratch(service, options):
+    name = f"kept-{options.get('algorithm')}"
+    service.train(name, zipped(album("bob", "zed", "eve")), **options)
+    add(service, name, zipped(album("ann")))
+    more = album("bob", first=4)
+    add(service, name, [(file[4:], content) for file, content in more], labels="bob")
+    service.train("fresh", zipped(album("ann", "bob", "eve", "zed") + more), **options)
+    assert_same_answers(service, name, "fresh")
+
+    assert remove(service, name, "zed").json()["erased_versions"] == [1, 2, 3]
+    service.train("fresh", zipped(album("ann", "bob", "eve") + more), **options)
+    assert_same_answers(service, name, "fresh")
+
+
+def test_pictures_of_any_size_join_a_set_of_flat_rows(service):
+    rows = {one: portraits(one).reshape(4, -1) / 255 for one in ("ann", "bob", "eve")}
+    labels = np.repeat([*rows], 4)
+    service.train("rows", np.concatenate([*rows.values()])[:8], labels[:8], shape="24x20")
+    add(service, "rows", album("eve"))
+    service.train("all-rows", np.concatenate([*rows.values()]), labels, shape="24x20")
+    assert_same_answers(service, "rows", "all-rows", PROBES / 255)
+
+    large = [np.asarray(Image.fromarray(one).resize((60, 72))) for one in portraits("zed")]
+    add(service, "rows", [(f"zed/{index}.png", png(one)) for index, one in enumerate(large)])
+    assert service.predict("rows", portraits("zed", 1, first=9) / 255)[0]["label"] == "zed"
+
+
+def test_additions_to_a_one_class_model_need_no_labels(service):
+    service.train("alone", portraits("ann"))
+    job = add(service, "alone", [("more.npz", npz_bytes(X=portraits("ann", 3, first=4)))])
+    assert job["report"]["n_samples"] == 7
+    service.train("alone-fresh", portraits("ann", 7))
+    assert_same_answers(service, "alone", "alone-fresh")
+    assert post(service, "/models/alone/samples?wait=true", album("ann", "bob")).status_code == 422
+
+
+def test_bad_additions_and_removals_change_nothing(service):
+    service.train("firm", album("ann", "bob"), algorithm="stm")
+    path = "/models/firm/samples?wait=true"
+    unlabelled = post(service, path, [("more.npz", npz_bytes(X=portraits("eve")))])
+    assert (unlabelled.status_code, "labels" in unlabelled.json()["detail"]) == (422, True)
+    vectors = {"samples": [[1, 2, 3]], "labels": ["eve"]}
+    assert service.client.post(path, json=vectors).status_code == 422
+    assert post(service, path, album("eve"), algorithm="tstm").status_code == 422
+    assert post(service, "/models/absent/samples", album("eve")).status_code == 404
+    assert remove(service, "firm", "nobody").status_code == 404
+    assert "Nothing was erased" in remove(service, "firm", "ann").json()["detail"]
+    assert versions(service, "firm") == [1]
+
+
+@pytest.mark.parametrize("label", [7, "007", "Zoë", "a/b c"])
+def test_any_label_can_be_removed(service, label):
+    samples = np.concatenate([portraits(one) for one in ("ann", "bob", "eve")]).tolist()
+    body = {"name": "odd", "samples": samples, "labels": ["ann"] * 4 + ["bob"] * 4 + [label] * 4}
+    service.client.post("/train?wait=true", json=body)
+    job = remove(service, "odd", unicodedata.normalize("NFD", str(label))).json()
+    assert job["report"]["classes"] == ["ann", "bob"]
+
+
+def test_samples_are_stored_once_across_versions(service):
+    for _ in range(2):
+        service.train("once", album("ann", "bob"))
+    add(service, "once", album("eve"))
+    add(service, "once", album("zed"))
+    files = (service.store / "models/once").glob("*.samples")
+    stored = b"".join(path.read_bytes() for path in files)
+    assert [stored.count(portraits(one)[0].tobytes()) for one in ("ann", "eve")] == [1, 1]
+
+
+def test_two_additions_at_once_keep_both_people(start_service):
+    service = start_service(workers=2)
+    with frozen_workers(service):
+        ids = [submit(service, "both", album("ann", "bob"))]
+        ids += [post(service, "/models/both/samples", album(one)).json()["id"] for one in "xy"]
+    assert [service.wait(job_id)["version"] for job_id in ids] == [1, 2, 3]
+    assert service.client.get("/models/both").json()["classes"] == ["ann", "bob", "x", "y"]
+
+
+def test_a_removed_person_leaves_no_bytes_behind(start_service):
+    service, person = start_service(), "Quetzalcoatl"
+    traces = [person.encode(), *(one.tobytes() for one in portraits(person, 8))]
+    traces += [content for _, content in album(person, first=4)]
+    service.train("faces", album("ann", "bob"), algorithm="nls-tstm")
+    add(service, "faces", album("eve", person))
+    cut = post(
+        service, "/models/faces/samples?wait=true", [(f"{person}/cut.png", png(PROBES[0])[:60])]
+    )
+    assert person in cut.json()["detail"]
+    with frozen_workers(service):
+        post(service, "/models/faces/samples", album("zed"))
+        post(service, "/models/faces/samples", album(person, first=4), labels=person)
+        assert all(trace in stored_bytes(service.store) for trace in (traces[1], traces[-1]))
+        removal = service.client.delete(f"/models/faces/classes/{person}").json()
+    assert removal["erased_versions"] == [2]
+
+    job = service.wait(removal["id"])
+    assert (job["erased_versions"], versions(service, "faces")) == ([2, 3, 4], [1, 5])
+    assert job["report"]["classes"] == ["ann", "bob", "eve", "zed"]
+    assert service.client.get("/models/faces:2").status_code == 404
+    assert recognise(service, "faces", "eve") == "eve"
+    left = stored_bytes(service.store) + service.log.encode()
+    assert not [trace[:12] for trace in traces if trace in left]
+
+
+def test_a_person_is_erased_from_versions_that_are_not_served(service):
+    service.train("past", album("ann", "bob", "eve"))
+    service.train("past", album("ann", "bob"))
+    assert remove(service, "past", "eve").json()["erased_versions"] == [1]
+    assert versions(service, "past") == [2, 3]
+
+
+def test_deleting_a_model_cancels_its_jobs_and_erases_its_samples(start_service):
+    service = start_service()
+    service.train("gone", album("Quetzalcoatl", "bob"))
+    assert recognise(service, "gone", "bob") == "bob"
+    with frozen_workers(service):
+        ids = [submit(service, "gone", album("Quetzalcoatl", "eve")) for _ in range(2)]
+        service.wait(ids[0], until=["running"])
+        erased = service.client.delete("/models/gone").json()
+    assert (erased["erased_versions"], sorted(erased["cancelled_jobs"])) == ([1], sorted(ids))
+    assert b"Quetzalcoatl" not in stored_bytes(service.store)
+
+    service.train("other", album("ann", "bob"))  # runs after whatever was still queued
+    assert service.client.get("/models/gone").status_code == 404
+    assert [service.wait(job_id)["status"] for job_id in ids] == ["cancelled"] * 2
+    assert not (service.store / "models/gone").exists()
+    assert stray_files(service.store) == []
+
+
+def test_retraining_under_load_gives_no_failed_or_mixed_answer(start_service):
+    service = start_service(keep_versions=1, keep_jobs=3)
+    samples = np.concatenate([portraits("ann"), portraits("bob")])
+    body = {"model": "swap", "samples": samples[::4].tolist()}
+    responses, done = [], threading.Event()
+
+    def ask():
+        while not done.is_set():
+            responses.append(service.client.post("/predict", json=body))
+
+    def train(version):
+        service.train("swap", samples, np.repeat([f"ann{version}", f"bob{version}"], 4))
+
+    train(1)
+    askers = [threading.Thread(target=ask) for _ in range(2)]
+    for asker in askers:
+        asker.start()
+    try:
+        for version in range(2, 9):
+            train(version)
+    finally:
+        done.set()
+        for asker in askers:
+            asker.join()
+    assert {response.status_code for response in responses} == {200}
+    answers = [response.json() for response in responses]
+    assert len({answer["version"] for answer in answers}) > 1
+    for answer in answers:
+        labels = [one["label"] for one in answer["predictions"]]
+        assert labels == [f"ann{answer['version']}", f"bob{answer['version']}"]
+    assert versions(service, "swap") == [8]
+    assert service.client.get("/jobs").json()["total"] == 3
+    assert stray_files(service.store) == []
