@@ -6,12 +6,25 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
+from tensormachines.core.errors import OptionError
 from tensormachines.core.kernels import chunks, column_count
 from tensormachines.core.multiclass import Scheme
 from tensormachines.core.planes import ExplicitPlanes, KernelPlanes, Planes
 from tensormachines.core.samples import Array
 
 Loss = Literal["twin_squares", "twin_hinge", "hinge", "one_class_hinge"]
+
+
+_REAL = (float, int, np.floating, np.integer)
+
+
+def _counts(value: object) -> bool:
+    return isinstance(value, int | np.integer) and int(value) >= 1
+
+
+def _require(holds: bool, name: str, wanted: str) -> None:
+    if not holds:
+        raise OptionError(f"`{name}` must be {wanted}.")
 
 
 @dataclass(frozen=True)
@@ -23,7 +36,7 @@ class MachineSpec:
         the plane of the second class of a pair, c1 for every other plane.
     ridge, c: with s = kernels.total_variance, the twin penalty is ½·ridge·s·|W|², and the hinge
         machine's C is c / s. So neither depends on the data's units.
-    tol: a plane is finished when a sweep over its modes lowers its objective by less than this share.
+    tol: a plane is finished once a sweep over its modes lowers its objective by a smaller share.
     """
 
     loss: Loss = "twin_squares"
@@ -35,9 +48,19 @@ class MachineSpec:
     nu: float = 0.1
     ridge: float = 0.01
     tol: float = 0.01
-    max_iter: int = 30
+    max_iter: int = 100
     multiclass: Literal["ovr", "ovo"] = "ovr"
     seed: int = 0
+
+    def __post_init__(self) -> None:
+        for name in ("sigma", "c1", "c2", "c", "nu", "ridge", "tol"):
+            value = getattr(self, name)
+            positive = isinstance(value, _REAL) and 0 < value < math.inf
+            _require(positive or (name == "sigma" and value is None), name, "a number above 0")
+        _require(self.nu <= 1, "nu", "at most 1")
+        _require(self.rank is None or _counts(self.rank), "rank", "a whole number from 1, or full")
+        _require(_counts(self.max_iter), "max_iter", "a whole number from 1")
+        _require(self.multiclass in ("ovr", "ovo"), "multiclass", "ovr or ovo")
 
     def scheme(self, n_classes: int) -> Scheme:
         pairwise = n_classes == 2 or (n_classes > 2 and self.multiclass == "ovo")
@@ -58,7 +81,7 @@ class Machine:
     scheme: Scheme
 
     def scores(self, tensors: Array) -> Array:
-        """(sample, class), larger for the likelier class. One class: <W, φ(X)>, larger if normal."""
+        """(sample, class), larger if likelier. For one class it is <W, φ(X)>, larger if normal."""
         dtype = self.norms.dtype
         scores = np.empty((len(tensors), self.scheme.n_classes), dtype)
         for part in chunks(len(tensors), self.planes.width):

@@ -56,7 +56,7 @@ class Scheme:
 
 
 def _twin_margins(values: Array, norms: Array) -> Array:
-    """Positive where the first plane is nearer by |f| / |W|, in units that leave f's scale alone."""
+    """Positive where the first plane is nearer by |f| / |W|; on the scale of f."""
     half = len(norms) // 2
     balance = np.sqrt(norms[:half] / norms[half:])
     return np.asarray(np.abs(values[:, half:]) * balance - np.abs(values[:, :half]) / balance)

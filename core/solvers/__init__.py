@@ -6,12 +6,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tensormachines.core import kernels
 from tensormachines.core.cost import DEFAULT_MEMORY_BUDGET, Route, estimate
 from tensormachines.core.errors import TooLargeError
 from tensormachines.core.machine import Machine, MachineSpec
+from tensormachines.core.multiclass import Scheme
 from tensormachines.core.samples import Array
-from tensormachines.core.solvers.batches import Part
+from tensormachines.core.solvers.alternation import Solved
+from tensormachines.core.solvers.batches import FoldedPart, Part
 from tensormachines.core.solvers.fitting import Progress, solve_planes
 from tensormachines.core.solvers.lift import Lift
 from tensormachines.core.solvers.spaces import ColumnSpace, ExplicitSpace, GramSpace, Space
@@ -64,7 +65,7 @@ def fit(
     progress: Progress | None = None,
     folds: Array | None = None,
 ) -> Fit:
-    """tensors: (sample, *modes), finite. classes: (sample,) using all of 0..k-1; None for one class.
+    """tensors: finite (sample, *modes). classes: (sample,) with all of 0..k-1, or None.
 
     float32 tensors give a float32 machine, any others float64. `progress` is told the share done.
     """
@@ -72,12 +73,15 @@ def fit(
     spec = replace(spec, rank=spec.binding_rank(tensors.shape[1:]))
     recipe = _recipe(tensors, classes, spec, memory_budget)
     space = _build(tensors, recipe)
-    share, tell = 1.0 if folds is None else 0.5, progress or (lambda done: None)
-    everything = Part(classes, np.ones(len(classes), bool))
-    fitted = _fit_part(space, everything, spec, lambda done: tell(share * done))
-    if folds is not None:
-        fitted = replace(fitted, held_out=_held_out(space, tensors, classes, [spec], folds)[0])
-        tell(1.0)
+    tell = progress or _ignore
+    if spec.loss == "one_class_hinge":
+        fitted = _fit_one_class(space, tensors, spec, folds)
+    else:
+        everything, share = Part(classes, np.ones(len(classes), bool)), 1 if folds is None else 0.5
+        fitted = _fit_part(space, everything, spec, lambda done: tell(share * done))
+        if folds is not None:
+            fitted = replace(fitted, held_out=_held_out(space, tensors, classes, spec, folds))
+    tell(1.0)
     if recipe.landmarks is None:
         return fitted
     note = (
@@ -107,9 +111,15 @@ def held_out_scores(
         sharing[_recipe(tensors, classes, spec, memory_budget)].append(place)
     scores = np.empty((len(specs), len(tensors), classes.max() + 1))
     for recipe, places in sharing.items():
-        chosen = [specs[place] for place in places]
-        scores[places] = _held_out(_build(tensors, recipe), tensors, classes, chosen, folds)
+        space = _build(tensors, recipe)
+        for place in places:
+            scores[place] = _held_out(space, tensors, classes, specs[place], folds)
+        del space  # before the next is built
     return scores
+
+
+def _ignore(done: float) -> None:
+    pass
 
 
 def _recipe(tensors: Array, classes: Array, spec: MachineSpec, memory_budget: int) -> _Recipe:
@@ -145,30 +155,47 @@ def _build(tensors: Array, recipe: _Recipe) -> Space:
     return space
 
 
-def _fit_part(space: Space, part: Part, spec: MachineSpec, progress: Progress) -> Fit:
-    scheme = replace(spec.scheme(int(part.all_classes.max()) + 1), n_classes=len(part.present))
-    solved = solve_planes(space, part, spec, scheme, progress)
-    rho = 0.0
-    if spec.loss == "one_class_hinge":
-        rho, solved.bias = -float(solved.bias[0]), np.zeros(1)
+def _assemble(space: Space, part: Part, spec: MachineSpec, scheme: Scheme, solved: Solved) -> Fit:
     planes = space.planes(solved, part.samples)
     norms = np.sqrt(np.maximum(solved.squared_norms * space.variance, 1e-30))
     machine = Machine(planes, norms.astype(planes.bias.dtype), scheme)
-    return Fit(machine, solved.converged, solved.objective, space.variance, rho)
+    objective = solved.objective.sum(axis=0) * (spec.ridge * space.variance if scheme.twin else 1)
+    return Fit(machine, bool(solved.converged.all()), objective.tolist(), space.variance)
+
+
+def _fit_part(space: Space, part: Part, spec: MachineSpec, progress: Progress) -> Fit:
+    scheme = replace(spec.scheme(int(part.all_classes.max()) + 1), n_classes=len(part.present))
+    return _assemble(space, part, spec, scheme, solve_planes(space, part, spec, scheme, progress))
+
+
+def _fit_one_class(space: Space, tensors: Array, spec: MachineSpec, folds: Array | None) -> Fit:
+    """Plane 0 sees every sample, and each further plane all but one fold."""
+    folds = np.full(len(tensors), -1) if folds is None else folds
+    left_out = np.unique(folds[folds >= 0] if folds.min() < folds.max() else folds[:0])
+    part = FoldedPart(folds, np.append(-2, left_out))
+    scheme = Scheme(len(left_out) + 1, pairwise=False, twin=False)
+    solved = solve_planes(space, part, spec, scheme, _ignore)
+    rho, solved = -float(solved.bias[0]), solved._replace(bias=np.zeros(scheme.n_planes))
+    held_out = np.where(folds < 0, np.nan, 0.0)[:, None]
+    if len(left_out):
+        held = (folds >= 0).nonzero()[0]
+        scores = _assemble(space, part, spec, scheme, solved).machine.scores(tensors[held])
+        held_out[held, 0] = scores[np.arange(len(held)), 1 + left_out.searchsorted(folds[held])]
+    fitted = _assemble(space, part, spec, spec.scheme(1), solved.select(slice(1)))
+    return replace(fitted, rho=rho, held_out=held_out)
 
 
 def _held_out(
-    space: Space, tensors: Array, classes: Array, specs: list[MachineSpec], folds: Array
-) -> Array:
-    count = classes.max() + 1
-    scores = np.full((len(specs), len(tensors), count), np.nan)
+    space: Space, tensors: Array, classes: Array, spec: MachineSpec, folds: Array
+) -> Array | None:
+    if spec.loss == "one_class_hinge":
+        return _fit_one_class(space, tensors, spec, folds).held_out
+    scores = np.full((len(tensors), classes.max() + 1), np.nan)
     for fold in np.unique(folds[folds >= 0]):
         part = Part(classes, folds != fold)
-        for spec, table in zip(specs, scores, strict=True):
-            found = np.zeros((len(part.held_out), len(part.present)))
-            if len(part.present) >= min(2, count):
-                machine = _fit_part(space, part, spec, lambda done: None).machine
-                found = machine.scores(tensors[part.held_out])
-            table[part.held_out] = found.min(axis=1, keepdims=True, initial=0) - 1
-            table[np.ix_(part.held_out, part.present)] = found
+        found = np.zeros((len(part.held_out), len(part.present)))
+        if len(part.present) > 1:
+            found = _fit_part(space, part, spec, _ignore).machine.scores(tensors[part.held_out])
+        scores[part.held_out] = found.min(axis=1, keepdims=True, initial=0) - 1
+        scores[np.ix_(part.held_out, part.present)] = found
     return scores

@@ -1,35 +1,37 @@
 """The one loop of all five machines: solve for one factor at a time until the objective rests."""
 
-from dataclasses import dataclass
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from tensormachines.core.machine import MachineSpec
 from tensormachines.core.samples import Array
 from tensormachines.core.solvers.iterates import Iterate
-from tensormachines.core.solvers.problems import Problem, Solution
+from tensormachines.core.solvers.problems import Problem, Solution, middle_bias
 from tensormachines.core.solvers.steps import step_for
 
 
-@dataclass
-class Solved:
-    """Planes as the solvers leave them.
+class Solved(NamedTuple):
+    """Planes as the solvers leave them. Every array has planes on its first axis.
 
-    arrays: what defines W, each with planes on its first axis.
-    bias, squared_norms: (plane,)
-    objective: the sum over planes, after the first step and after each sweep.
+    objective: (plane, sweep), after the first step and after each sweep.
+    arrays: what defines W; each space knows its own.
     """
 
-    arrays: list[Array]
     bias: Array
     squared_norms: Array
-    objective: list[float]
-    converged: bool = True
+    converged: Array
+    objective: Array
+    arrays: list[Array]
+
+    def select(self, planes: Array | slice) -> Self:
+        return self._make([*(part[planes] for part in self[:4]), [a[planes] for a in self.arrays]])
 
 
 def alternate(iterate: Iterate, problem: Problem, spec: MachineSpec) -> Solved:
     """A plane leaves the batch when it is finished, so that its result depends on no other."""
-    step, step_tol = step_for(spec.loss), 0.1 * spec.tol
+    step, alternates = step_for(spec.loss), len(iterate.modes) > 1
+    step_tol = spec.tol * (0.1 if alternates else 0.01)
 
     def sweep(modes: list[int], solution: Solution | None) -> Solution:
         for mode in modes:
@@ -38,24 +40,28 @@ def alternate(iterate: Iterate, problem: Problem, spec: MachineSpec) -> Solved:
         assert solution is not None
         return solution
 
-    solution = sweep(iterate.modes[-1:], None)
+    whole_problem, solution = problem, sweep(iterate.modes[-1:], None)
     best = [part.copy() for part in (*solution, *iterate.arrays())]
     coefficients, values, bias, objective, *arrays = best
-    history = [float(objective.sum())]
-    planes = np.arange(len(bias) if len(iterate.modes) > 1 else 0)
+    history = [objective.copy()]
+    planes = np.arange(len(bias) if alternates else 0)
     while len(planes) and len(history) <= spec.max_iter:
         solution = sweep(iterate.modes, solution)
         gain = objective[planes] - solution.objective
         # An inexact step can end a little above where it began: the plane then stays as it was.
-        better = gain > 0
+        better = slice(None) if gain.min() > 0 else gain > 0
         improved = planes[better]
         for kept, found in zip(best, (*solution, *iterate.arrays()), strict=True):
             kept[improved] = found[better]
-        history.append(float(objective.sum()))
-        moving = np.flatnonzero(gain > spec.tol * np.abs(solution.objective))
+        history.append(objective.copy())
+        moving = (gain > spec.tol * np.abs(solution.objective)).nonzero()[0]
         if 0 < len(moving) < len(planes):
             iterate.keep(moving)
             problem, solution = problem.select(moving), solution.select(moving)
         planes = planes[moving]
-    squared_norms = np.vecdot(coefficients, values - bias[:, None])
-    return Solved(arrays, bias, squared_norms, history, converged=not len(planes))
+    converged = np.ones(len(bias), bool)
+    converged[planes] = False
+    values -= bias[:, None]
+    if spec.loss in ("hinge", "one_class_hinge"):
+        bias = middle_bias(whole_problem, values)
+    return Solved(bias, np.vecdot(coefficients, values), converged, np.array(history).T, arrays)

@@ -47,20 +47,36 @@ class Part:
         """The rows of each class."""
         return np.split(np.argsort(self.classes, kind="stable"), np.cumsum(self._counts)[:-1])
 
+    def signs(self, planes: Array) -> Array:
+        """(plane, row) for planes that see every row."""
+        return np.where(self.classes == planes[:, None], 1, -1)
+
     def blocks(self, scheme: Scheme) -> list[Array]:
         duels = scheme.pairwise and scheme.n_classes > 2
         return [self.samples[rows] for rows in self.members] if duels else [self.samples]
 
 
+class FoldedPart(Part):
+    """One class, with a plane for each fold that sees all the rest: folds share one batch."""
+
+    def __init__(self, folds: Array, left_out: Array) -> None:
+        super().__init__(np.zeros(len(folds), int), np.ones(len(folds), bool))
+        self._folds, self._left_out = folds, left_out
+
+    def signs(self, planes: Array) -> Array:
+        return np.asarray(self._folds != self._left_out[planes, None], int)
+
+
 def make_batches(
-    scheme: Scheme, blocks: list[Array], classes: Array, capacity: Callable[[int], int]
+    scheme: Scheme, part: Part, blocks: list[Array], capacity: Callable[[int], int]
 ) -> Iterator[Batch]:
     if len(blocks) == 1:
-        step = capacity(len(classes))
+        step = capacity(len(part.samples))
         for start in range(0, scheme.n_planes, step):
             planes = np.arange(start, min(start + step, scheme.n_planes))
-            signs = np.where(classes == planes[:, None], 1, -1)
-            yield Batch(planes, np.zeros((len(planes), 1), int), blocks[0][None], signs)
+            yield Batch(
+                planes, np.zeros((len(planes), 1), int), blocks[0][None], part.signs(planes)
+            )
         return
     sizes = np.array([len(block) for block in blocks])
     starts, samples = np.cumsum(sizes) - sizes, np.concatenate(blocks)
@@ -69,7 +85,7 @@ def make_batches(
     while len(waiting):
         width = widths[waiting[0]]
         planes = waiting[: capacity(2 * width)]
-        planes = planes[2 * widths[planes] > width]  # so that padding at most doubles the rows
+        planes = np.sort(planes[2 * widths[planes] > width])  # padding at most doubles the rows
         waiting, sides = waiting[len(planes) :], scheme.sides[planes]
         real = np.arange(width) < sizes[sides][..., None]
         rows = samples[starts[sides][..., None] + np.arange(width) * real]

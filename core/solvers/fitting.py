@@ -28,10 +28,7 @@ def solve_planes(
         pieces.append((planes, solved))
         done += len(planes)
         progress(done / scheme.n_planes)
-    solved = _joined(pieces)
-    if scheme.twin:
-        solved.objective = [spec.ridge * space.variance * value for value in solved.objective]
-    return solved
+    return _joined(pieces) if len(pieces) > 1 else pieces[0][1]
 
 
 def _shared(
@@ -52,7 +49,7 @@ def _batched(
     def capacity(rows: int) -> int:
         return batch_capacity(rows * space.values_a_row(spec, rows, len(blocks) > 1))
 
-    for batch in make_batches(scheme, blocks, part.classes, capacity):
+    for batch in make_batches(scheme, part, blocks, capacity):
         problem = pose(spec, batch.signs, rival_weights[batch.planes, None], space.variance)
         solved = alternate(start(batch), problem, spec)
         if len(blocks) > 1 and not isinstance(space, ExplicitSpace):
@@ -69,10 +66,9 @@ def _over_all_rows(coefficients: Array, batch: Batch, part: Part) -> Array:
 
 
 def _joined(pieces: list[tuple[Array, Solved]]) -> Solved:
-    order = np.concatenate([planes for planes, _ in pieces]).argsort()
-    parts = [solved for _, solved in pieces]
-    columns = zip(*((s.bias, s.squared_norms, *s.arrays) for s in parts), strict=True)
-    bias, squared_norms, *arrays = (np.concatenate(column)[order] for column in columns)
-    sweeps = range(max(len(s.objective) for s in parts))
-    objective = [sum(s.objective[min(at, len(s.objective) - 1)] for s in parts) for at in sweeps]
-    return Solved(arrays, bias, squared_norms, objective, all(s.converged for s in parts))
+    places, parts = zip(*pieces, strict=True)
+    sweeps = np.arange(max(part.objective.shape[1] for part in parts))
+    rows = ((*p[:3], p.objective.take(sweeps, axis=1, mode="clip"), *p.arrays) for p in parts)
+    order = np.concatenate(places).argsort()
+    joined = [np.concatenate(column)[order] for column in zip(*rows, strict=True)]
+    return Solved._make([*joined[:4], joined[4:]])

@@ -46,7 +46,7 @@ def _orthonormal(terms: Array) -> tuple[Array, Array]:
 
 
 class FullRank:
-    """No constraint on W, so one step: W itself over features, or its coefficients over a kernel."""
+    """No constraint, so one step: it gives W over features, or coefficients over a kernel."""
 
     def __init__(self, system: System) -> None:
         self.modes = [0]

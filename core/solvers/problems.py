@@ -45,13 +45,13 @@ class Solution(NamedTuple):
 
 
 def pose(spec: MachineSpec, signs: Array, rival_weight: Array, variance: float) -> Problem:
-    """signs (plane, row): 1 for a plane's own class, -1 for its rivals, 0 for padding.
+    """signs (plane, row): 1 for a plane's own class, -1 for its rivals, 0 for a row it ignores.
 
     rival_weight (plane, 1) is c1 or c2. Twin objectives are the paper's, divided by the ridge.
     """
     own, rival, zeros = signs > 0, signs < 0, np.zeros(signs.shape)
     if spec.loss == "one_class_hinge":
-        return Problem(zeros, zeros, zeros, own / (spec.nu * signs.shape[1]), total=1.0)
+        return Problem(zeros, zeros, zeros, own / (spec.nu * own.sum(1, keepdims=True)), total=1.0)
     if spec.loss == "hinge":
         bound = spec.c / variance
         return Problem(signs + zeros, zeros, -bound * rival, bound * own)
@@ -61,3 +61,16 @@ def pose(spec: MachineSpec, signs: Array, rival_weight: Array, variance: float) 
         return Problem(zeros - rival, ridge * own, low, np.where(own, np.inf, 0.0))
     softness = np.where(own, ridge, np.where(rival, ridge / rival_weight, LEFT_OUT))
     return Problem(zeros - rival, softness, zeros - np.inf, zeros + np.inf)
+
+
+def middle_bias(problem: Problem, products: Array) -> Array:
+    """The best b for plain hinges of equal weight, given <W, φ(X)> as (plane, row).
+
+    With no sample on the margin a whole interval is best. Its middle favours neither class.
+    """
+    span = problem.high - problem.low
+    kinks = -np.sort(np.where(span > 0, products - problem.targets, np.inf), axis=1)
+    above = ((problem.total - problem.low.sum(axis=1)) / span.max(axis=1)).round(6)
+    last, planes = (span > 0).sum(axis=1) - 1, np.arange(len(span))
+    upper = np.maximum(np.ceil(above).astype(int) - 1, 0)
+    return np.asarray(kinks[planes, upper] + kinks[planes, np.minimum(above.astype(int), last)]) / 2

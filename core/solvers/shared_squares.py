@@ -62,8 +62,12 @@ def solve_dual(gram: Array, members: list[Array], c: float, ridge: float) -> Sol
     bias = solved[:-1].sum(axis=1) / solved[-1].sum()
     coefficients = solved[:-1] - bias[:, None] * solved[-1]
     fitted = targets.T[:-1] - ridge / c * coefficients
-    objective = 0.5 * float(np.vdot(coefficients, indicator.T[:-1]))
-    return Solved([coefficients], bias - 1, np.vecdot(coefficients, fitted), [objective])
+    objective = 0.5 * np.vecdot(coefficients, indicator.T[:-1])
+    return _solved(coefficients, bias, np.vecdot(coefficients, fitted), objective)
+
+
+def _solved(array: Array, bias: Array, squared_norms: Array, objective: Array) -> Solved:
+    return Solved(bias - 1, squared_norms, np.ones(len(bias), bool), objective[:, None], [array])
 
 
 class Moments(NamedTuple):
@@ -108,5 +112,5 @@ def solve_primal(
             whitened[plane] = own @ _corrected_targets(own.T, 1 / c - 1) / c
         solved = solve_triangular(factor, whitened.T, lower=True, trans="T", check_finite=False).T
     weights = solved[:, :-1]
-    objective = 0.5 * float(sums[:, -1].sum() - np.vdot(solved, sums)) / ridge
-    return Solved([weights[:, None]], solved[:, -1] - 1, np.vecdot(weights, weights), [objective])
+    objective = 0.5 * (sums[:, -1] - np.vecdot(solved, sums)) / ridge
+    return _solved(weights[:, None], solved[:, -1], np.vecdot(weights, weights), objective)

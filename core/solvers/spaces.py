@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 
@@ -146,7 +145,7 @@ class GramSpace:
         if self._sigma is not None:
             return _kernel_planes(self._tensors, self._sigma, solved, samples)
         weights = solved.arrays[0] @ self._flat[samples]
-        return self._linear.planes(replace(solved, arrays=[weights[:, None]]), samples)
+        return self._linear.planes(solved._replace(arrays=[weights[:, None]]), samples)
 
 
 class ColumnSpace:

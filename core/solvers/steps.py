@@ -1,4 +1,4 @@
-"""One step of the alternation: the vector problem that is left when all factors but one are fixed."""
+"""One step of the alternation: the vector problem left when all factors but one are fixed."""
 
 from collections.abc import Callable
 

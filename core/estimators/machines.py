@@ -1,0 +1,135 @@
+"""The five machines as scikit-learn estimators. docs/engine.md describes their parameters."""
+
+from dataclasses import dataclass
+from typing import ClassVar, Literal, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import OutlierMixin
+
+from tensormachines.core.cost import DEFAULT_MEMORY_BUDGET
+from tensormachines.core.errors import OptionError
+from tensormachines.core.estimators.base import TensorClassifier, TensorMachine
+from tensormachines.core.machine import MachineSpec
+from tensormachines.core.samples import Array
+
+_MOST_FOLDS = 5
+# Held-out scores enough to place any usual threshold.
+_ENOUGH_HELD_OUT = 500
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class _Common:
+    rank: int | Literal["full"] = 1
+    tol: float = MachineSpec.tol
+    max_iter: int = MachineSpec.max_iter
+    seed: int = 0
+    memory_budget: int = DEFAULT_MEMORY_BUDGET
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class _Twin(_Common):
+    c1: float = MachineSpec.c1
+    c2: float = MachineSpec.c2
+    ridge: float = MachineSpec.ridge
+    multiclass: Literal["ovr", "ovo"] | None = None
+
+    _settings: ClassVar[tuple[str, ...]] = ("c1", "c2", "ridge")
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class LLSTSTM(_Twin, TensorClassifier):
+    """Linear least squares twin support tensor machine: for each class, a plane that it lies on.
+
+    rank: of W, or "full". c1, c2: the weight of the other class for the first and second plane.
+    ridge: the penalty on |W|², relative to the samples' variance.
+    multiclass: "ovo" or "ovr"; by default "ovo" for up to 100 classes.
+    """
+
+    kernel: ClassVar[str] = "linear"
+    _loss = "twin_squares"
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class NLSTSTM(_Twin, TensorClassifier):
+    """LLSTSTM on columns mapped by the kernel exp(-|x - y|² / σ²).
+
+    sigma: by default the typical distance between the same column of two samples.
+    multiclass: "ovr" by default.
+    """
+
+    sigma: float | None = None
+
+    kernel: ClassVar[str] = "rbf"
+    _loss = "twin_squares"
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class TSTM(_Twin, TensorClassifier):
+    """Twin support tensor machine: as LLSTSTM and NLSTSTM, with a hinge on the other class."""
+
+    kernel: Literal["linear", "rbf"] = "linear"
+    sigma: float | None = None
+
+    _loss = "twin_hinge"
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class STM(_Common, TensorClassifier):
+    """Support tensor machine: the widest margin. At full rank it is SVC with C = c / variance_."""
+
+    c: float = MachineSpec.c
+    kernel: Literal["linear", "rbf"] = "linear"
+    sigma: float | None = None
+    multiclass: Literal["ovr", "ovo"] | None = None
+
+    _loss = "hinge"
+    _settings = ("c",)
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class OCSTM(_Common, OutlierMixin, TensorMachine):  # type: ignore[misc]
+    """One-class support tensor machine. `predict` gives 1 for normal samples and -1 for others.
+
+    nu: the most training samples, as a share, that may fall short of ρ.
+    sigma: by default half the typical distance between the same column of two samples.
+    false_alarm_rate: the share of unseen normal samples to flag. The threshold `offset_` comes
+        from held-out scores. None takes `rho_`, as the paper does, which flags far more.
+    """
+
+    nu: float = MachineSpec.nu
+    kernel: Literal["linear", "rbf"] = "rbf"
+    sigma: float | None = None
+    false_alarm_rate: float | None = 0.05
+
+    _loss = "one_class_hinge"
+    _settings = ("nu",)
+    _default_width = 0.5
+
+    def fit(self, X: ArrayLike, y: None = None) -> Self:
+        samples, rate = self._validate(X, reset=True), self.false_alarm_rate
+        if rate is not None and not 0 < rate < 1:
+            raise OptionError("`false_alarm_rate` must lie between 0 and 1.")
+        folds = None if rate is None or len(samples) < 2 else self._folds(len(samples))
+        fitted = self._fit(samples, None, folds)
+        self.rho_ = self.offset_ = fitted.rho
+        self.intercept_ = np.array([-fitted.rho])
+        if folds is not None and rate is not None and fitted.held_out is not None:
+            # A new sample falls below the k-th lowest of n scores k times in n + 1.
+            ordinary = np.sort(fitted.held_out[folds >= 0, 0])
+            self.offset_ = float(ordinary[max(0, int(rate * (len(ordinary) + 1)) - 1)])
+        return self
+
+    def _folds(self, count: int) -> Array:
+        folds = np.random.default_rng(self.seed).permutation(count) % _MOST_FOLDS
+        return np.where(folds * count / _MOST_FOLDS < _ENOUGH_HELD_OUT, folds, -1)
+
+    def score_samples(self, X: ArrayLike) -> Array:
+        """<W, φ(X)>: larger for more normal samples."""
+        return self._scores(X)[:, 0]
+
+    def decision_function(self, X: ArrayLike) -> Array:
+        return self.score_samples(X) - self.offset_
+
+    def predict(self, X: ArrayLike) -> Array:
+        return np.where(self.decision_function(X) < 0, -1, 1)
