@@ -106,9 +106,11 @@ async def explain(request: Request) -> Response:
         whole = await call.read(
             replace(stored, cropped=False), fields, source, side=fields.max_side
         )
-        sample = whole.parts[0].values[0]
         picture = await call.compute(
-            stored, whole, lambda: heat_map(found["importance"], sample), heavy=True
+            stored,
+            whole,
+            lambda: heat_map(stored.model, whole.parts[0], found["importance"]),
+            heavy=True,
         )
         return Response(picture, media_type="image/png")
 

@@ -114,18 +114,27 @@ class Predictions(ModelAnswer):
 class Evaluation(ModelAnswer):
     """The metrics of a training report, measured on the upload."""
 
-    model_config = ConfigDict(extra="allow")
-
     n_samples: int = Field(description="The samples that were scored.")
-    accuracy: float | None = Field(None, description="The share right, of known classes.")
+    n_anomalies: int = Field(description="Those of them whose label the model does not know.")
+    accuracy: float | None = Field(
+        description="The share right among known classes; for a one-class model, of `is_anomaly`."
+    )
+    classes: list[Label] | None = Field(None, description="The order of the confusion matrix.")
     per_class: list[dict[str, Any]] | None = Field(
         None, description="`label`, `precision`, `recall` and `support` of each class."
     )
     confusion_matrix: list[list[int]] | None = Field(
         None, description="Counts: a row for each true class, a column for each predicted one."
     )
+    confusions: list[dict[str, Any]] | None = Field(
+        None, description="The commonest mistakes: `label`, `predicted` and `count`."
+    )
+    calibration_error: float | None = Field(
+        None, description="The mean gap between `probability` and accuracy."
+    )
+    detection_rate: float | None = Field(description="The share of anomalies that were flagged.")
+    false_alarm_rate: float | None = Field(description="The share of the others that were.")
     auc: float | None = Field(
-        None,
         description="How well `anomaly_score` tells anomalies, such as labels that the model does "
         "not know, from the rest. Null unless the upload has both.",
     )

@@ -21,9 +21,8 @@ def answer(model: Model, queries: Queries, false_alarm_rate: float | None) -> An
         return parts[0]
     if not parts:
         return Answers(np.empty(0, int), np.empty((0, 1)), np.empty(0), np.empty(0, bool))
-    joined: list[Any] = [
-        None if arrays[0] is None else np.concatenate(arrays) for arrays in zip(*parts, strict=True)
-    ]
+    columns = zip(*(vars(part).values() for part in parts), strict=True)
+    joined: list[Any] = [None if one[0] is None else np.concatenate(one) for one in columns]
     return Answers(*joined)
 
 
@@ -38,7 +37,9 @@ def predictions(
     """One for each sample or face, and one for each photo without a face, in the input's order."""
     if top_k and not model.classes:
         raise OptionError("`top_k` does not apply to a one-class model: leave it out.")
-    class_index, probabilities, scores, flags = answer(model, queries, false_alarm_rate)
+    answers = answer(model, queries, false_alarm_rate)
+    class_index, probabilities = answers.class_index, answers.probabilities
+    scores, flags = answers.anomaly_score, answers.is_anomaly
     labels: list[Any] = [None] * len(scores)
     chances = labels
     if class_index is not None and probabilities is not None:
@@ -96,18 +97,14 @@ def evaluation(
 ) -> dict[str, Any]:
     if not queries.parts:
         raise OptionError("No face was found in any of the pictures: send some that show one.")
-    assert queries.labels is not None
     metrics = evaluate(
         model, _joined(model, queries.parts), queries.labels, normal, false_alarm_rate
     )
     faceless = [{"source": one.source or "", "reason": no_face(one)} for one in queries.faceless]
-    return {"n_samples": len(queries.labels), **metrics, "skipped": [*queries.skipped, *faceless]}
+    return metrics | {"skipped": [*queries.skipped, *faceless]}
 
 
 def _joined(model: Model, parts: list[Samples]) -> Samples:
     if len(parts) == 1:
         return parts[0]
-    alike = [model.conform(part) for part in parts]
-    return Samples(
-        np.concatenate([part.values for part in alike]), alike[0].pictures, alike[0].order
-    )
+    return Samples(np.concatenate([model.intake.frames(part) for part in parts]))

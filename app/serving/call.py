@@ -7,6 +7,7 @@ Larger work goes to a thread, and heavy or risky files to a decoder process.
 import asyncio
 from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, Self, TypeVar
@@ -103,7 +104,7 @@ class Call:
         if isinstance(upload.content, bytes):
             return read_json_upload(upload, self.settings)
         # JSON parsers hold the GIL, so a thread would not free the loop.
-        return await self.decode([upload], read_json_upload, upload, self.settings)
+        return await self.decode([upload], partial(read_json_upload, upload, self.settings))
 
     async def read(
         self,
@@ -130,16 +131,17 @@ class Call:
         else:
             read = partial(read_queries, uploads, options, self.settings, labelled=labelled)
             light = len(uploads) <= _INLINE_FILES and all(map(is_light, uploads))
-        return read() if light and not stored.cropped else await self.decode(uploads, read)
+        queries = read() if light and not stored.cropped else await self.decode(uploads, read)
+        if BODY_NAME in queries.sources:  # That is for messages; a body has no file name.
+            return replace(queries, sources=[None] * len(queries.sources))
+        return queries
 
-    async def decode(
-        self, uploads: list[Upload], function: Callable[..., Result], *arguments: Any
-    ) -> Result:
+    async def decode(self, uploads: list[Upload], function: Callable[[], Result]) -> Result:
         """Run the function, which reads these uploads, in a decoder process."""
         what = uploads[0].name + (f" or one of {len(uploads) - 1} more" if uploads[1:] else "")
         waiting = sum(len(one.content) for one in uploads if isinstance(one.content, bytes))
         with self.budget.reserve(waiting):
-            result: Result = await self.state.decoders.run(what, function, *arguments)
+            result: Result = await self.state.decoders.run(what, function)
         return result
 
     async def compute(

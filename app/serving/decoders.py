@@ -1,77 +1,93 @@
-"""Processes for reading what could crash or stall the server. Training never uses them."""
+"""Processes for reading what could crash or stall the server. Training never uses them.
+
+Each belongs to one thread and has a pipe of its own, so that its death harms no other.
+"""
 
 import asyncio
+import logging
 import multiprocessing
 import os
 import signal
 import threading
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypeVar
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from multiprocessing.connection import Connection
+from multiprocessing.process import BaseProcess
+from typing import Any, TypeVar
 
-from tensormachines.app.errors import BusyError
-from tensormachines.core.errors import DataError, TooLargeError
+from threadpoolctl import threadpool_limits
 
-if TYPE_CHECKING:
-    from pebble import ProcessPool
+from tensormachines.app.jobs.lifeline import die_with
+from tensormachines.core.errors import DataError, InputError, TooLargeError
 
 Result = TypeVar("Result")
 
 
 class Decoders:
     def __init__(self, count: int, timeout: float) -> None:
-        self._count, self._timeout = count, timeout
-        self._pool: ProcessPool | None = None
-        self._starting = asyncio.Lock()
+        self._threads = ThreadPoolExecutor(count, "decoder")
+        self._timeout = timeout
+        self._of_thread: dict[int, tuple[BaseProcess, Connection]] = {}
 
-    async def run(self, what: str, function: Callable[..., Result], *arguments: Any) -> Result:
+    async def run(self, what: str, function: Callable[[], Result]) -> Result:
         """what: names the files, should reading them fail."""
-        async with self._starting:
-            if not (self._pool and self._pool.active):
-                self._pool = await asyncio.to_thread(self._start)
-        from concurrent.futures.process import BrokenProcessPool
-
-        from pebble import ProcessExpired
-
-        try:
-            future = self._pool.schedule(function, arguments, timeout=self._timeout)
-            return await asyncio.wrap_future(future)
-        except ProcessExpired:
-            raise DataError(
-                f"The decoder crashed or ran out of memory on {what}: check that it opens "
-                "elsewhere, and save it again or smaller."
-            ) from None
-        except TimeoutError:
-            raise TooLargeError(
-                f"Reading {what} took more than {self._timeout:g} s: send less at once, or raise "
-                "the setting `decode_timeout`."
-            ) from None
-        except BrokenProcessPool:
-            raise BusyError("The decoders are being started again: try again shortly.") from None
-
-    def _start(self) -> "ProcessPool":
-        from pebble import ProcessPool
-
-        self.stop()
-        context: Any = multiprocessing.get_context("spawn")
-        pool = ProcessPool(self._count, initializer=_prepare, context=context)
-        assert pool.active  # Asking starts the processes, here rather than on the event loop.
-        return pool
+        loop = asyncio.get_running_loop()
+        outcome: Result = await loop.run_in_executor(self._threads, self._ask, what, function)
+        if isinstance(outcome, Exception):
+            raise outcome
+        return outcome
 
     def stop(self) -> None:
-        if self._pool:
-            self._pool.stop()
-            self._pool.join()
+        self._threads.shutdown(wait=False, cancel_futures=True)
+        for process, _ in list(self._of_thread.values()):
+            process.kill()
+
+    def _ask(self, what: str, function: Callable[[], object]) -> Any:
+        process, pipe = self._own_process()
+        try:
+            pipe.send(function)
+            if pipe.poll(self._timeout):
+                return pipe.recv()
+            failure: InputError = TooLargeError(
+                f"Reading {what} took more than {self._timeout:g} s: send less at once, or raise "
+                "the setting `decode_timeout`."
+            )
+        except (EOFError, OSError):
+            failure = DataError(
+                f"The decoder crashed or ran out of memory on {what}: check that it opens "
+                "elsewhere, and save it again or smaller."
+            )
+        process.kill()
+        process.join()
+        return failure
+
+    def _own_process(self) -> tuple[BaseProcess, Connection]:
+        thread = threading.get_ident()
+        if thread not in self._of_thread or not self._of_thread[thread][0].is_alive():
+            context = multiprocessing.get_context("spawn")
+            ours, theirs = context.Pipe()
+            process = context.Process(target=_serve, args=(theirs, os.getpid()), daemon=True)
+            with theirs:
+                process.start()
+            self._of_thread[thread] = process, ours
+        return self._of_thread[thread]
 
 
-def _prepare() -> None:
-    from threadpoolctl import threadpool_limits
-
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)  # So that it stops inside C code too.
+def _serve(pipe: Connection, server: int) -> None:
+    die_with(server)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the server to act on.
     threadpool_limits(1)
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    with suppress(EOFError, BrokenPipeError):
+        while True:
+            pipe.send(_outcome(pipe.recv()))
 
 
-def _exit_with_parent() -> None:
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)
+def _outcome(function: Callable[[], object]) -> object:
+    try:
+        return function()
+    except (InputError, MemoryError) as error:
+        return error
+    except Exception as error:
+        logging.exception("A decoder met a fault")  # The traceback does not survive pickling.
+        return RuntimeError(repr(error))

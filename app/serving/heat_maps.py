@@ -14,7 +14,7 @@ from tensormachines.core.errors import DataError, OptionError
 from tensormachines.core.explain import explain
 from tensormachines.core.model import Model
 from tensormachines.core.pictures import shrunk_size
-from tensormachines.core.samples import Array
+from tensormachines.core.samples import Array, Samples
 
 # Purple through red to yellow: (position, red, green, blue, opacity).
 _HEAT = np.array(
@@ -31,13 +31,13 @@ _STRIP_HEIGHT = 32
 def explanation(model: Model, queries: Queries, fields: ExplainFields) -> dict[str, Any]:
     """The body of an explanation; `importance` is still an array."""
     one = _chosen(queries, fields.face)
-    target, importance = explain(model, one.parts[0], fields.target)
-    size, box = one.sizes[0], one.boxes[0]
+    found = explain(model, one.parts[0], fields.target)
+    importance, size, box = found.importance, one.sizes[0], one.boxes[0]
     shape = size or importance.shape
     if size:
         importance = _placed(importance, size, box or (0, 0, size[1], size[0]), fields.max_side)
     return {
-        "target": target,
+        "target": found.target,
         "prediction": predictions(model, one, fields.top_k, fields.false_alarm_rate)[0],
         "faces": len(queries.indices) if box else None,
         "shape": shape,
@@ -86,11 +86,12 @@ def _stretched(matrix: Array, height: int, width: int) -> Image.Image:
     return picture.resize((width, height), Image.Resampling.BILINEAR)
 
 
-def heat_map(importance: Array, sample: Array) -> bytes:
+def heat_map(model: Model, one: Samples, importance: Array) -> bytes:
     """A PNG of the sample in grey, coloured where it mattered. A vector is drawn as a strip."""
+    sample = one.values[0] if one.values[0].ndim > 1 else model.intake.frames(one)[0]
     if importance.ndim == 1:
         importance, sample = (
-            np.tile(one.ravel(), (_STRIP_HEIGHT, 1)) for one in (importance, sample)
+            np.tile(row.ravel(), (_STRIP_HEIGHT, 1)) for row in (importance, sample)
         )
     grey = sample.reshape(*sample.shape[:2], -1).mean(axis=2, dtype=np.float32)
     grey = np.asarray(_stretched(grey, *importance.shape))

@@ -74,7 +74,8 @@ def _values(tensor: Tensor, tail: memoryview) -> Array | list[Upload]:
     if min(tensor.shape, default=0) < 1:
         raise ValueError("the shape needs at least one axis, and no length below 1")
     if tensor.datatype == "BYTES":
-        files = _split(tail) if size else [base64.b64decode(text) for text in np.ravel(tensor.data)]
+        texts = np.asarray(tensor.data, object).ravel()
+        files = _split(tail) if size else list(map(base64.b64decode, texts))
         if len(files) != math.prod(tensor.shape):
             raise ValueError(f"it has {len(files)} files")
         return [Upload(f"{tensor.name}[{index}]", file) for index, file in enumerate(files)]

@@ -1,0 +1,176 @@
+"""Memory, decoder processes, health and metrics."""
+
+import asyncio
+import os
+import subprocess
+import sys
+import time
+from functools import partial
+from types import SimpleNamespace
+
+import httpx
+import numpy as np
+import psutil
+import pytest
+from prometheus_client.parser import text_string_to_metric_families
+
+from tensormachines.app.auth import Guard
+from tensormachines.app.main import create_app
+from tensormachines.app.resources import MemoryBudget
+from tensormachines.app.serving.cache import ModelCache
+from tensormachines.app.serving.decoders import Decoders
+from tensormachines.app.settings import Settings
+from tensormachines.app.store import Store
+from tensormachines.core.errors import DataError, TooLargeError
+from tests.service import npy_bytes
+from tests.serving.planted import detail, encoded, form, noise, stripes
+
+PICTURES, LABELS = stripes(1, seed=1)
+
+
+def test_past_the_memory_budget_a_large_request_is_asked_to_retry(service, striped):
+    app, url = create_app(Settings(store=service.store)), f"/predict?model={striped}"
+    budget = MemoryBudget(2**30)
+    app.state.guard, app.state.runner = (
+        Guard(app.state.settings, ""),
+        SimpleNamespace(budget=budget),
+    )
+    large = npy_bytes(np.tile(PICTURES, (2000, 1, 1)))
+
+    async def run():
+        client = httpx.AsyncClient(transport=httpx.ASGITransport(app), base_url="http://localhost")
+        with budget.reserve(budget.total - 2**20):
+            refused = await client.post(url, content=large)
+            assert "memory" in detail(refused, 503)
+            assert int(refused.headers["retry-after"]) > 0
+            assert (await client.post(url, content=npy_bytes(PICTURES))).status_code == 200
+        assert (await client.post(url, content=large)).status_code == 200
+        assert budget.used == 0
+
+    asyncio.run(run())
+
+
+def test_a_full_disk_shows_in_health_and_refuses_uploads_but_not_predictions(
+    start_service, service, striped
+):
+    client = start_service(service.store, min_free_space=2**60).client
+    health = client.get("/health")
+    assert (health.status_code, health.json()["store"]) == (503, "failing")
+    assert client.get("/v2/health/ready").status_code == 503
+    assert "min_free_space" in detail(client.post("/train", files=form([("a", b"x")])), 507)
+    assert client.post(f"/predict?model={striped}", content=npy_bytes(PICTURES)).status_code == 200
+
+
+def test_the_cache_loads_a_model_once_and_stays_within_its_limit(service, striped, across):
+    async def loaded_again(limit):
+        cache = ModelCache(Store(service.store), limit)
+        first, twin = await asyncio.gather(cache.get(striped), cache.get(f"{striped}:1"))
+        assert first is twin
+        await cache.get(across)
+        return await cache.get(striped) is not first
+
+    assert not asyncio.run(loaded_again(2**30))
+    assert asyncio.run(loaded_again(1))
+
+
+def test_a_decoder_that_dies_or_hangs_fails_only_its_own_request():
+    async def run():
+        decoders, impatient = Decoders(1, timeout=120), Decoders(1, timeout=0.1)
+        try:
+            with pytest.raises(DataError, match=r"crashed.*odd\.heic"):
+                await decoders.run("odd.heic", partial(os._exit, 1))
+            assert await decoders.run("good.png", os.getpid) != os.getpid()
+            with pytest.raises(TooLargeError, match=r"slow\.tif.*decode_timeout"):
+                await impatient.run("slow.tif", partial(time.sleep, 600))
+        finally:
+            decoders.stop()
+            impatient.stop()
+
+    asyncio.run(run())
+
+
+def is_running(process):
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+def test_risky_files_are_read_while_the_worker_trains_and_no_decoder_outlives_the_server(
+    start_service,
+):
+    service = start_service()
+    service.train("small", *stripes(4, seed=0))
+    server = psutil.Process(service.process.pid)
+    workers = server.children(recursive=True)
+    for worker in workers:
+        worker.suspend()  # Its job cannot end, however fast the machine is.
+    try:
+        job = service.client.post("/train", json={"samples": PICTURES.tolist()}).json()
+        files = form([("a.tif", encoded(PICTURES[0], "TIFF"))])
+        answers = service.client.post("/predict?model=small", files=files).json()["predictions"]
+        assert answers[0]["label"] == LABELS[0]
+        assert service.client.get(f"/jobs/{job['id']}").json()["status"] in ("queued", "running")
+    finally:
+        for worker in workers:
+            worker.resume()
+    decoders = set(server.children(recursive=True)) - set(workers)
+    assert decoders
+    service.kill()
+    deadline = time.monotonic() + 60
+    while any(map(is_running, decoders)):
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def test_a_damaged_model_is_reported_and_affects_no_other(service, striped):
+    service.train("damaged", *stripes(4, seed=0))
+    (path,) = service.store.glob("models/damaged/*.joblib")
+    path.write_bytes(path.read_bytes()[:200])
+    response = service.client.post("/predict?model=damaged", content=npy_bytes(PICTURES))
+    assert "damaged" in detail(response, 409)
+    assert service.predict(striped, PICTURES)[0]["label"] == LABELS[0]
+    service.client.delete("/models/damaged").raise_for_status()
+
+
+def scrape(service):
+    families = text_string_to_metric_families(service.client.get("/metrics").text)
+    return {
+        (sample.name.removeprefix("tensormachines_"), *sample.labels.values()): sample.value
+        for family in families
+        for sample in family.samples
+    }
+
+
+def test_metrics_count_requests_jobs_and_anomalies(service):
+    pictures, labels = stripes(12, seed=0)
+    service.train("counted", pictures, labels)
+    before = scrape(service)
+    answers = service.predict("counted", np.concatenate([pictures[:6], noise(2)]))
+    flagged = sum(answer["is_anomaly"] for answer in answers)
+    service.client.get("/jobs/private-name")
+    after = scrape(service)
+    for key in (
+        ("requests_total", "POST", "/predict", "200"),
+        ("request_seconds_count", "POST", "/predict"),
+        ("requests_total", "GET", "/jobs/{id}", "404"),
+    ):
+        assert after[key] - before.get(key, 0) == 1
+    assert after["predictions_total", "counted"] == 8
+    assert after["anomaly_share", "counted"] == flagged / 8 > 0
+    assert after["job_seconds_sum", "train", "succeeded"] > 0
+    assert ("queue_jobs", "queued") in after
+    service.client.delete("/models/counted").raise_for_status()
+    assert ("anomaly_share", "counted") not in scrape(service)
+
+
+def test_health_counts_the_workers(service, striped):
+    health = service.client.get("/health").json()
+    assert (health["status"], health["problems"]) == ("ok", [])
+    assert health["workers"]["ready"] == health["workers"]["configured"] == 1
+
+
+def test_the_serving_process_imports_no_training_library():
+    code = "import sys, tensormachines.app.server; print(*sys.modules)"
+    modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert not {"scipy", "sklearn", "skimage", "h5py", "pillow_heif", "dask"} & set(modules)
