@@ -24,8 +24,10 @@ def _rows(train, test):
 
 def _small(pictures):
     scale = (LDA_INPUTS / pictures[0].size) ** 0.5
-    if scale >= 1 or pictures.dtype != np.uint8:
+    if scale >= 1:
         return pictures
+    if pictures.dtype != np.uint8:
+        return pictures[..., :: round(scale**-2)]
     return resized(pictures, *(round(side * scale) for side in pictures.shape[1:3]))
 
 
