@@ -1,7 +1,12 @@
 """Uploads as people have them, turned into samples and labels."""
 
+from tensormachines.app.readers.json_body import read_json, read_json_fields
+from tensormachines.app.readers.labels import typed_form
+from tensormachines.app.readers.light import is_light
 from tensormachines.app.readers.options import Columns, Limits, ReadFields, ReadOptions, Target
+from tensormachines.app.readers.queries import json_queries, npy_queries, read_queries
 from tensormachines.app.readers.results import Dataset, Faceless, Queries, Skipped, Upload
+from tensormachines.app.readers.training import read_training
 
 __all__ = [
     "Columns",
@@ -14,4 +19,12 @@ __all__ = [
     "Skipped",
     "Target",
     "Upload",
+    "is_light",
+    "json_queries",
+    "npy_queries",
+    "read_json",
+    "read_json_fields",
+    "read_queries",
+    "read_training",
+    "typed_form",
 ]

@@ -1,10 +1,11 @@
 """What steers reading: the operator's limits, the user's fields and the model's needs."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal, TypedDict
 
-from pydantic import BaseModel, Field, PositiveInt
+from pydantic import BaseModel, Field, PositiveInt, field_validator
 
 from tensormachines.core.pictures import WORKING_SIDE
 from tensormachines.core.samples import Label, Order
@@ -16,17 +17,18 @@ class Limits(BaseModel):
     """Bounds on one upload. Each is checked from headers, before the memory is taken."""
 
     max_unpacked_bytes: PositiveInt = Field(
-        32 * GIB, description="Most bytes that the archives of one upload may unpack to."
+        default=32 * GIB, description="Most bytes that the archives of one upload may unpack to."
     )
     max_files: PositiveInt = Field(
-        500_000, description="Most files in one upload, counting those in archives."
+        default=500_000, description="Most files in one upload, counting those in archives."
     )
-    max_pixels: PositiveInt = Field(150_000_000, description="Most pixels in one picture.")
+    max_pixels: PositiveInt = Field(default=150_000_000, description="Most pixels in one picture.")
     max_array_bytes: PositiveInt = Field(
-        8 * GIB, description="Most bytes that one array or table may take once read."
+        default=8 * GIB, description="Most bytes that one array or table may take once read."
     )
     max_nesting: PositiveInt = Field(
-        8, description="Most axes of an array, levels of JSON lists, or archives inside archives."
+        default=8,
+        description="Most axes of an array, levels of JSON lists, or archives inside archives.",
     )
 
 
@@ -34,64 +36,83 @@ class ReadFields(BaseModel):
     """The request fields that say how to read the data."""
 
     labels: list[Label] | Label | None = Field(
-        None,
+        default=None,
         description="One label a sample or file, or a single label for all. In a form: repeat the "
         "field, or give a JSON list, a comma-separated list or a file.",
     )
     labels_from: Literal["folders", "names", "table", "none"] | None = Field(
-        None, description="Where the labels of files are. Left out, it is worked out."
+        default=None, description="Where the labels of files are. Left out, it is worked out."
+    )
+    folder_level: PositiveInt | None = Field(
+        default=None,
+        description="Which folder of each path is the class, from 1 for the outermost. Needed only "
+        "where two levels of folders could be.",
     )
     groups: list[Label] | Label | None = Field(
-        None,
+        default=None,
         description="One value a sample, written like `labels`, or the name of a table's column. "
         "A group stays on one side of every validation split.",
     )
     order: Order | None = Field(
-        None,
+        default=None,
         description="How flat rows were flattened. Left out: `column` for MATLAB files, "
         "else `row`.",
     )
     crop: Literal["face", "none", "auto"] = Field(
-        "auto",
+        default="auto",
         description="Cut the face out of each picture. `auto` does so where most training "
         "pictures show a face that fills a small part of the frame.",
     )
     skip_damaged: bool = Field(
-        False, description="Leave out and list the pictures that cannot be used, instead of failing."
+        default=False,
+        description="Leave out and list the pictures that cannot be used, instead of failing.",
     )
     label_column: int | str | None = Field(
-        None,
+        default=None,
         description="A table's label column: its name, its number from 1, `first`, `last` or "
         "`none`. Left out, it is worked out.",
     )
     ignore_columns: list[int | str] | int | str | None = Field(
-        None, description="Columns of a table to leave out, such as an id: names or numbers from 1."
+        default=None,
+        description="Columns of a table to leave out, such as an id: names or numbers from 1.",
     )
     header: bool | None = Field(
-        None, description="Whether a table's first row names the columns. Left out, it is worked out."
+        default=None,
+        description="Whether a table's first row names the columns. Left out, it is worked out.",
     )
     decimal: Literal["point", "comma"] | None = Field(
-        None, description="A table's decimal mark. Needed only where 1,234 could be read both ways."
+        default=None,
+        description="A table's decimal mark. Needed only where 1,234 could be read both ways.",
     )
     encoding: str | None = Field(
-        None,
+        default=None,
         description="The encoding of a table, or of the names in an old zip, such as `cp1252`. "
         "Left out: UTF-8, or UTF-16 with a byte order mark.",
     )
     skip_incomplete: bool = Field(
-        False, description="Leave out and list a table's rows that lack a value, instead of failing."
+        default=False,
+        description="Leave out and list a table's rows that lack a value, instead of failing.",
     )
     samples_key: str | None = Field(
-        None, description="The array that holds the samples, in a file of several arrays."
+        default=None, description="The array that holds the samples, in a file of several arrays."
     )
     labels_key: str | None = Field(
-        None, description="The array that holds the labels, in a file of several arrays."
+        default=None, description="The array that holds the labels, in a file of several arrays."
     )
     sample_axis: Literal["first", "last", "none"] | None = Field(
-        None,
+        default=None,
         description="The axis of an array that counts its samples; `none` if each file is one "
         "sample. Left out, it is worked out.",
     )
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, name: str | None) -> str | None:
+        try:
+            "a".encode(name or "utf-8")
+        except (LookupError, ValueError):
+            raise ValueError("it names no text encoding; try cp1252") from None
+        return name
 
 
 class Columns(TypedDict):
@@ -108,10 +129,17 @@ class Target:
     """The existing model that the samples are for."""
 
     sample_shape: tuple[int, ...]
-    accepts: Callable[[tuple[int, ...]], bool]
     takes_pictures: bool
     cropped: bool = False
     columns: Columns | None = None
+    classes: Sequence[Label] = ()
+
+    def accepts(self, shape: tuple[int, ...]) -> bool:
+        """Could this be one sample as it stands, folded or flattened?"""
+        if shape == self.sample_shape:
+            return True
+        flat = len(shape) == 1 or len(self.sample_shape) == 1
+        return flat and math.prod(shape) == math.prod(self.sample_shape)
 
 
 @dataclass(frozen=True)

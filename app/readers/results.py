@@ -11,6 +11,8 @@ from tensormachines.core.samples import Label, Samples
 if TYPE_CHECKING:
     from tensormachines.core.faces import Box
 
+LabelSource = Literal["folders", "names", "table", "array", "field", "none"]
+
 
 class Upload(NamedTuple):
     """name: as the client sent it, folders included. field: the form field that it came in."""
@@ -33,7 +35,7 @@ class Dataset:
     labels: list[Label] | None
     groups: list[Label] | None
     sources: list[str]
-    labels_from: Literal["folders", "names", "table", "array", "field", "none"]
+    labels_from: LabelSource
     cropped: bool = False
     columns: Columns | None = None
     skipped: list[Skipped] = field(default_factory=list)
@@ -53,14 +55,15 @@ class Queries:
     """Samples to answer, in the order of the input.
 
     parts: runs of samples that a model can take in one call.
-    indices, sources, boxes, labels: one entry for each sample of the parts, end to end. The faces
-        of one photo share an index. A box is in the pixels of the upright original.
+    indices, sources, boxes, sizes, labels: one entry for each sample of the parts. The faces of a
+        photo share an index. Boxes and sizes (height, width) are those of the upright original.
     """
 
     parts: list[Samples]
     indices: Sequence[int]
     sources: Sequence[str | None]
     boxes: "Sequence[Box | None]"
+    sizes: Sequence[tuple[int, int] | None]
     labels: list[Label] | None = None
     faceless: Sequence[Faceless] = ()
     skipped: Sequence[Skipped] = ()

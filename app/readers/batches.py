@@ -1,0 +1,101 @@
+"""The samples of one file, on their way into a set."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from tensormachines.app.readers.options import Columns, ReadOptions, Target
+from tensormachines.app.readers.pictures import Size, is_picture_shape
+from tensormachines.core.errors import DataError
+from tensormachines.core.samples import Array, Label, Order
+
+if TYPE_CHECKING:
+    from tensormachines.core.faces import Box
+
+
+@dataclass(slots=True)
+class Picture:
+    """cuts: the whole picture or, when cropping, one for each of the boxes around its faces."""
+
+    cuts: list[Array]
+    boxes: "list[Box] | None"
+    size: Size
+
+
+@dataclass(slots=True)
+class Batch:
+    """values: an array (sample, *modes), or pictures.
+
+    single: the file is the sample. rows: where a table's samples stand in its file.
+    """
+
+    path: str
+    values: Array | list[Picture]
+    archive: str | None = None
+    single: bool = False
+    labels: list[Label] | None = None
+    groups: list[Label] | None = None
+    order: Order | None = None
+    split: str | None = None
+    key: str | None = None
+    columns: Columns | None = None
+    rows: Sequence[int] | None = None
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def sources(self) -> list[str]:
+        if self.single:
+            return [self.path]
+        if self.rows is not None:
+            return [f"{self.path} row {row}" for row in self.rows]
+        name = f"{self.path}:{self.key}" if self.split and self.key else self.path
+        return [f"{name}[{index}]" for index in range(len(self))]
+
+
+def real_numbers(name: str, values: Array) -> Array:
+    """The same numbers in a type that BLAS and Pillow can take."""
+    kind, size = values.dtype.kind, values.dtype.itemsize
+    if kind not in "biuf":
+        what = {"c": "complex numbers", "V": "records"}.get(kind, "text or dates")
+        raise DataError(f"{name} holds {what}: save the samples as real numbers.")
+    if values.size == 0 or values.ndim == 0:
+        raise DataError(f"{name} holds no samples: its shape is {values.shape}.")
+    if kind == "b":
+        return values.astype(np.uint8)
+    if kind == "f" and size not in (4, 8):
+        return values.astype(np.float32 if size < 4 else np.float64)
+    return values if values.dtype.isnative else values.astype(values.dtype.newbyteorder("="))
+
+
+def check_finite(name: str, values: Array) -> None:
+    if values.dtype.kind == "f" and not (np.isfinite(values.min()) and np.isfinite(values.max())):
+        position = np.unravel_index(np.isfinite(values).argmin(), values.shape)
+        raise DataError(
+            f"{name} holds NaN or infinity at {list(map(int, position))}: replace it, or leave "
+            "that sample out."
+        )
+
+
+def is_one_sample(shape: tuple[int, ...], target: Target) -> bool:
+    """Is an array that was sent to a model one sample, rather than a stack of them?"""
+    if len(shape) == 1:
+        return True
+    if target.accepts(shape[1:]):
+        return False
+    if target.accepts(shape):
+        return True
+    if target.takes_pictures:
+        return is_picture_shape(shape)
+    return len(shape) <= len(target.sample_shape)
+
+
+def samples_first(values: Array, options: ReadOptions, *, single: bool) -> tuple[Array, bool]:
+    """Obeys `sample_axis`, else the guess `single`. Also tells whether the array was one sample."""
+    axis = options.fields.sample_axis
+    if axis == "none" or (axis is None and single):
+        return values[np.newaxis], True
+    stack = np.moveaxis(values, -1, 0) if axis == "last" else values
+    return (stack[:, np.newaxis] if stack.ndim == 1 else stack), False

@@ -1,0 +1,108 @@
+"""The text of a table as rows of cells, and cells as numbers."""
+
+import codecs
+import csv
+import io
+import math
+import re
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import Literal
+
+from tensormachines.core.errors import DataError
+
+Decimal = Literal["point", "comma"]
+Row = tuple[int, list[str]]  # the line in the file, from 1, and its cells
+
+MISSING = frozenset({"", "?", "-", "na", "n/a", "#n/a", "nan", "-nan", "null", "none", "<na>", "."})
+
+_PROBE_LINES = 60
+_SPACING = r"[ '’\u00a0\u202f]"
+_GROUPED = {
+    "point": re.compile(rf"[-+]?[1-9]\d{{0,2}}((,|{_SPACING})\d{{3}})+(\.\d*)?"),
+    "comma": re.compile(rf"[-+]?[1-9]\d{{0,2}}((\.|{_SPACING})\d{{3}})+(,\d*)?"),
+}
+_TRUTH = {"true": 1.0, "false": 0.0}
+
+
+def table_rows(name: str, content: bytes, encoding: str | None) -> tuple[Iterator[Row], str]:
+    """The rows that hold anything, with their cells trimmed, and the delimiter."""
+    delimiter = _delimiter(
+        list(islice(filter(str.strip, _lines(name, content, encoding)), _PROBE_LINES))
+    )
+    return _rows(_lines(name, content, encoding), delimiter), delimiter
+
+
+def _lines(name: str, content: bytes, encoding: str | None) -> Iterator[str]:
+    wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    codec = "utf-16" if wide else encoding or "utf-8-sig"
+    try:
+        yield from io.TextIOWrapper(io.BytesIO(content), codec)
+    except UnicodeError:
+        raise DataError(
+            f"{name} is not {codec.removesuffix('-sig').upper()} text: save it as UTF-8, or give "
+            "its `encoding`, such as cp1252."
+        ) from None
+
+
+def _delimiter(lines: list[str]) -> str:
+    """The comma comes late, since it also stands inside numbers."""
+    if lines and (stated := re.fullmatch(r"sep=(.)\s*", lines[0])):
+        return stated[1]
+    body = lines[len(lines) // 2 :]
+    for delimiter in "\t;|,":
+        bare = (re.sub(r'"[^"]*"', "", line) for line in body)
+        if 2 * sum(delimiter in line for line in bare) > len(body):
+            return delimiter
+    words = [word for line in body for word in line.split()]
+    return " " if 2 * sum(map(is_number, words)) >= len(words) > len(body) else ","
+
+
+def _rows(lines: Iterable[str], delimiter: str) -> Iterator[Row]:
+    if delimiter == " ":
+        lines = map(str.strip, lines)
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    for raw in reader:
+        cells = list(map(str.strip, raw))
+        while cells and not cells[-1]:
+            cells.pop()
+        if cells and cells != ["\x1a"] and not (reader.line_num == 1 and cells[0][:4] == "sep="):
+            yield reader.line_num, cells
+
+
+def number(cell: str, decimal: Decimal) -> float | None:
+    """None for text, for a missing value, and for NaN and infinity."""
+    text = cell.replace("\u2212", "-")
+    if _GROUPED[decimal].fullmatch(text):
+        text = re.sub(_SPACING, "", text).replace("," if decimal == "point" else ".", "")
+    if decimal == "comma":
+        text = "" if "." in text else text.replace(",", ".")
+    try:
+        value = float(text)
+    except ValueError:
+        return _TRUTH.get(cell.lower())
+    return value if math.isfinite(value) and "_" not in text else None
+
+
+def is_number(cell: str) -> bool:
+    return number(cell, "point") is not None or number(cell, "comma") is not None
+
+
+def decimal_mark(name: str, cells: Iterable[tuple[int, str]], delimiter: str) -> Decimal:
+    """From the first cell that can be read in only one way."""
+    doubtful = None
+    for line, cell in cells:
+        if "," in cell or "." in cell:
+            as_point, as_comma = number(cell, "point"), number(cell, "comma")
+            if (as_point is None) != (as_comma is None):
+                return "comma" if as_point is None else "point"
+            if as_point is not None and "," in cell:
+                doubtful = doubtful or (line, cell)
+    if doubtful is None:
+        return "point"
+    if delimiter == ";":  # what spreadsheets write where the comma is the decimal mark
+        return "comma"
+    raise DataError(
+        f"{name} has {doubtful[1]} in row {doubtful[0]}, whose comma could mark decimals or "
+        "thousands: give `decimal=comma` or `decimal=point`."
+    )

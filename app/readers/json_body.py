@@ -1,0 +1,138 @@
+"""JSON bodies: nested lists go straight into an array, without a Python object for each number."""
+
+import codecs
+import math
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import orjson
+import simdjson
+
+from tensormachines.app.readers.guards import array_bytes, past_limit
+from tensormachines.app.readers.options import Limits
+from tensormachines.core.errors import DataError
+from tensormachines.core.samples import Array
+
+_NUMPY_COUNTS_FASTER = 4096
+
+
+def read_json(
+    body: bytes, limits: Limits, name: str = "The body"
+) -> tuple[Array | list[Array], dict[str, Any]]:
+    """The samples, as a list if they are matrices of different sizes, and the other fields."""
+    samples, fields = _split(name, body)
+    if not isinstance(samples, simdjson.Array) or not len(samples):
+        raise DataError(f"{name} needs `samples`: a list of one or more samples.")
+    title = "`samples`" if name == "The body" else f"`samples` in {name}"
+    shape = _first_shape(title, samples, limits)
+    if len(shape) == 1 and not any(isinstance(item, simdjson.Array) for item in samples):
+        raise DataError(
+            f"{title} must be a list of samples, each a list of numbers: [[1, 2], ...]."
+        )
+    values = _rectangle(samples, shape, body)
+    if values is not None:
+        return values, fields
+    matrices = []
+    for index, sample in enumerate(samples):
+        own = _first_shape(title, sample, limits)
+        own = own if len(own) > 1 and len(shape) > 2 else shape[1:]
+        matrix = _rectangle(sample, own, b"") if own else None
+        if matrix is None:
+            raise DataError(f"{title} {_fault(sample, own, f'[{index}]')}.")
+        matrices.append(matrix)
+    return matrices, fields
+
+
+def read_json_fields(body: bytes) -> dict[str, Any]:
+    """Everything but the samples."""
+    samples, fields = _split("The body", body)
+    if not isinstance(samples, simdjson.Array):
+        raise DataError("The body needs `samples`: a list of one or more samples.")
+    return fields
+
+
+def _split(name: str, body: bytes) -> tuple[Any, dict[str, Any]]:
+    try:
+        if body.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            body = body.decode("utf-16").encode()
+        document = simdjson.Parser().parse(body.removeprefix(codecs.BOM_UTF8))
+    except (ValueError, RuntimeError) as error:
+        raise DataError(f"{name} is not valid JSON: {_syntax_fault(body, error)}.") from None
+    if not isinstance(document, simdjson.Object):
+        return document, {}
+    fields: dict[str, Any] = {}
+    for key in document:
+        if key in fields or "\0" in key:
+            raise DataError(f"{name} has the field {key!r} twice, or with a NUL: give it once.")
+        value = document[key]
+        if key != "samples" and isinstance(value, simdjson.Array | simdjson.Object):
+            fields[key] = value.as_list() if isinstance(value, simdjson.Array) else value.as_dict()
+        else:
+            fields[key] = value
+    return fields.pop("samples", None), fields
+
+
+def _syntax_fault(body: bytes, error: Exception) -> str:
+    """simdjson does not say where."""
+    try:
+        orjson.loads(body.removeprefix(codecs.BOM_UTF8))
+    except orjson.JSONDecodeError as located:
+        if located.doc.startswith(("NaN", "Inf", "-Inf"), located.pos):
+            return f"replace the NaN or infinity at line {located.lineno} column {located.colno}"
+        return str(located)
+    return str(error).rstrip(".")
+
+
+def _first_shape(title: str, item: Any, limits: Limits) -> tuple[int, ...]:
+    shape = []
+    while isinstance(item, simdjson.Array):
+        shape.append(len(item))
+        if len(shape) > limits.max_nesting:
+            raise past_limit(title, "has too many levels of lists", limits, "max_nesting")
+        item = item[0] if shape[-1] else None
+    array_bytes(title, shape, 8, limits)
+    return tuple(shape)
+
+
+def _rectangle(lists: Any, shape: tuple[int, ...], body: bytes) -> Array | None:
+    """None unless all is numbers of this shape: as_buffer alone flattens whatever it is given."""
+    try:
+        values = np.frombuffer(lists.as_buffer(of_type="d"))
+        count = 1
+        for depth in range(1, len(shape)):
+            level = lists
+            for _ in range(depth - 1):
+                level = chain.from_iterable(level)
+            if set(map(len, level)) != {shape[depth]}:
+                return None
+            count += math.prod(shape[:depth])
+    except (TypeError, ValueError, AttributeError):
+        return None
+    # With every list of the right length, only a list in place of a number is left to find.
+    if not values.size or (_brackets(body) != count and _brackets(lists.mini) != count):
+        return None
+    return values.reshape(shape) if values.size == math.prod(shape) else None
+
+
+def _brackets(text: bytes) -> int:
+    if len(text) < _NUMPY_COUNTS_FASTER:
+        return text.count(b"[")
+    return int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord("[")))
+
+
+def _fault(item: Any, shape: tuple[int, ...], place: str) -> str | None:
+    is_list = isinstance(item, simdjson.Array)
+    if is_list and not len(item):
+        return f"has an empty list at {place}: give every sample its numbers"
+    if shape and is_list and len(item) == shape[0]:
+        faults = (_fault(one, shape[1:], f"{place}[{index}]") for index, one in enumerate(item))
+        return next(filter(None, faults), None)
+    if shape or is_list:
+        found = f"a list of {len(item)}" if is_list else "no list"
+        wanted = f"a list of {shape[0]}" if shape else "a number"
+        return f"is ragged: {place} is {found} where {wanted} belongs"
+    if type(item) in (int, float):
+        return None if place.count("[") > 1 else f"is ragged: {place} is a number, not a list"
+    shown = "an object" if isinstance(item, simdjson.Object) else orjson.dumps(item).decode()[:40]
+    return f"has {shown} at {place}: give a number there"

@@ -1,0 +1,126 @@
+"""Labels that come in a file of their own: a list, or a table that names the files."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import orjson
+
+from tensormachines.app.readers.archives import clean_path
+from tensormachines.app.readers.bundles import names_labels
+from tensormachines.app.readers.cells import table_rows
+from tensormachines.app.readers.labels import checked_labels, text_label
+from tensormachines.app.readers.options import ReadFields
+from tensormachines.app.readers.paths import stem
+from tensormachines.app.readers.sheets import LABEL_HEADERS, LIKELY_LABEL_HEADERS, Sheet, header_key
+from tensormachines.core.errors import DataError
+from tensormachines.core.samples import Label
+
+_GROUP_HEADERS = ("group", "groups")
+
+
+@dataclass
+class LabelFile:
+    """Either `listed`, in the order of the samples, or `by_path`."""
+
+    name: str
+    listed: list[Label] | None = None
+    by_path: dict[str, Label] | None = None
+    unmatched: int = 0
+    declared: bool = False  # its name or header says that it holds labels
+
+
+def read_label_file(
+    name: str, kind: str, content: bytes, paths: Sequence[str], fields: ReadFields
+) -> LabelFile | None:
+    """None if it is neither a list nor about these files."""
+    declared = names_labels(stem(name))
+    if kind == "json":
+        document = orjson.loads(content.decode("utf-8-sig"))
+        if isinstance(document, list) and not any(isinstance(one, dict | list) for one in document):
+            return LabelFile(name, checked_labels(name, document), declared=declared)
+        if not isinstance(document, dict):
+            return None
+        places = _places(paths, name)
+        if not any(clean_path(key) in places for key in document):
+            return None
+        pairs = list(zip(document, checked_labels(name, document.values()), strict=True))
+        return _by_path(name, pairs, places, declared)
+    rows = list(table_rows(name, content, fields.encoding)[0])
+    if all(len(row) == 1 for _, row in rows):
+        cells = [row[0] for _, row in rows]
+        has_header = cells and header_key(cells[0]) in LABEL_HEADERS[:-1] + _GROUP_HEADERS
+        listed = cells[bool(has_header if fields.header is None else fields.header) :]
+        return LabelFile(name, list(map(text_label, listed)), declared=declared)
+    rows = [(line, row if len(row) > 1 else row[0].rsplit(maxsplit=1)) for line, row in rows]
+    return _from_table(Sheet(name, None, rows, []), _places(paths, name), fields, declared)
+
+
+def _places(paths: Sequence[str], table: str) -> dict[str, list[str]]:
+    """Each way to name a file (by any tail of its path, with or without suffix), and its files."""
+    places: dict[str, list[str]] = {}
+    for path in paths:
+        parts = path.split("/")
+        for start in range(len(parts)):
+            for last in {parts[-1], stem(path)}:
+                places.setdefault("/".join([*parts[start:-1], last]), []).append(path)
+    # train.csv speaks of train/1.png, not of test/1.png.
+    for key, found in places.items():
+        if len(found) > 1:
+            hints = {stem(table), *table.split("/")[:-1]}
+            nearness = [len(hints.intersection(path.split("/"))) for path in found]
+            best = max(nearness)
+            places[key] = [path for path, near in zip(found, nearness, strict=True) if near == best]
+    return places
+
+
+def _matches(cell: str, places: dict[str, list[str]]) -> list[str]:
+    """The table may give more folders than the upload has."""
+    parts = clean_path(cell).split("/")
+    tails = ("/".join(parts[start:]) for start in range(len(parts)))
+    return next((places[tail] for tail in tails if tail in places), [])
+
+
+def _from_table(
+    sheet: Sheet, places: dict[str, list[str]], fields: ReadFields, declared: bool
+) -> LabelFile | None:
+    named = {(at, cell) for _, row in sheet.rows for at, cell in enumerate(row[:20])}
+    hits = Counter(at for at, cell in named if _matches(cell, places))
+    if not hits:
+        return None
+    files = min(hits, key=lambda at: (-hits[at], at))
+    rows = [(line, row) for line, row in sheet.rows if len(row) > files]
+    start = next(at for at, (_, row) in enumerate(rows) if _matches(row[files], places))
+    above = [row for _, row in rows[:start] if len(row) > 1]
+    sheet = Sheet(sheet.name, above[0] if above else None, rows[start:], [])
+    headed = [key for key in LABEL_HEADERS + LIKELY_LABEL_HEADERS if key in sheet.keys]
+    others = [at for at in range(sheet.width) if at != files and sheet.keys[at : at + 1] != [""]]
+    if fields.label_column not in (None, "none"):
+        label = sheet.find("label_column", fields.label_column)
+    elif headed or len(others) == 1:
+        label = sheet.keys.index(headed[0]) if headed else others[0]
+    else:
+        raise DataError(
+            f"{sheet.name} names the files, but it is unclear which column is their label: give "
+            "`label_column`, or `labels_from=folders`."
+        )
+    pairs = [(row[files], text_label(row[label])) for _, row in sheet.rows if len(row) > label]
+    declared = declared or bool(headed) or fields.label_column is not None
+    return _by_path(sheet.name, [pair for pair in pairs if pair[1] != ""], places, declared)
+
+
+def _by_path(
+    name: str, pairs: list[tuple[str, Label]], places: dict[str, list[str]], declared: bool
+) -> LabelFile:
+    by_path: dict[str, Label] = {}
+    unmatched = 0
+    for cell, label in pairs:
+        found = _matches(cell, places)
+        if len(found) > 1:
+            raise DataError(
+                f"{cell} in {name} could be {found[0]} or {found[1]}: write its folder too."
+            )
+        unmatched += not found
+        if found and by_path.setdefault(found[0], label) != label:
+            raise DataError(f"{name} gives {cell} two different labels: keep one.")
+    return LabelFile(name, by_path=by_path, unmatched=unmatched, declared=declared)

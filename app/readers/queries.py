@@ -1,0 +1,129 @@
+"""An upload or a request body as samples for a model to answer."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from tensormachines.app.readers.batches import Batch, is_one_sample, real_numbers, samples_first
+from tensormachines.app.readers.contents import Contents
+from tensormachines.app.readers.gathering import gather, search_arrays, share_out
+from tensormachines.app.readers.guards import Allowance
+from tensormachines.app.readers.labelling import label_batches
+from tensormachines.app.readers.labels import one_each
+from tensormachines.app.readers.npy import view_npy
+from tensormachines.app.readers.options import Limits, ReadOptions
+from tensormachines.app.readers.pictures import Size
+from tensormachines.app.readers.results import Faceless, Queries, Skipped, Upload
+from tensormachines.core.errors import DataError
+from tensormachines.core.samples import Array, Label, Samples
+
+if TYPE_CHECKING:
+    from tensormachines.core.faces import Box
+
+
+def read_queries(
+    uploads: Sequence[Upload], options: ReadOptions, limits: Limits, *, labelled: bool = False
+) -> Queries:
+    """If `labelled`, a set that is split gives only its test part, and a photo only one face."""
+    contents = Contents(options, Allowance(limits, options.memory))
+    contents.read([upload for upload in uploads if upload.field == "files"], crop=_crops(options))
+    label_files = gather(contents, labelled=labelled)
+    batches = contents.batches
+    if labelled:
+        label_batches(contents, label_files, uploads)
+        if batches[0].split is not None:
+            side = "test" if any(batch.split == "test" for batch in batches) else "val"
+            batches = [batch for batch in batches if batch.split == side]
+            contents.skip(contents.names, f"All but the {side} part, which is what was evaluated.")
+        for batch in batches:
+            if batch.labels is None:
+                raise _no_labels(batch.path)
+    else:
+        for text in contents.texts:
+            if text.archive is None and "/" not in text.path:
+                raise DataError(f"{text.path} is text among pictures or arrays: send it by itself.")
+            contents.skip(text.path, "Not a sample.")
+    return _queries(batches, options, contents.skipped, labelled=labelled, named=True)
+
+
+def npy_queries(body: bytes, options: ReadOptions, limits: Limits) -> Queries:
+    """One .npy body, without a copy. The model checks that it is finite."""
+    values = real_numbers("The body", view_npy("The body", body, limits))
+    single = options.target is not None and is_one_sample(values.shape, options.target)
+    return json_queries(samples_first(values, options, single=single)[0], options)
+
+
+def json_queries(
+    samples: Array | list[Array], options: ReadOptions, *, labelled: bool = False
+) -> Queries:
+    """samples: (sample, *modes), or a list of samples. Labels are those of the `labels` field."""
+    count, labels = len(samples), None
+    if labelled:
+        if options.fields.labels is None:
+            raise _no_labels("The body")
+        labels = one_each("`labels`", options.fields.labels, count, lenient=False)
+    if not isinstance(samples, list) and not _crops(options):
+        nothing = [None] * count
+        part = Samples(samples, False, options.fields.order)
+        return Queries([part], range(count), nothing, nothing, nothing, labels)
+    stacks = [one[np.newaxis] for one in samples] if isinstance(samples, list) else [samples]
+    batches = [Batch("The body", stack) for stack in stacks]
+    for batch, share in zip(batches, share_out(labels, batches) if labels else (), strict=False):
+        batch.labels = share
+    return _queries(batches, options, [], labelled=labelled, named=False)
+
+
+def _crops(options: ReadOptions) -> bool:
+    return options.target is not None and options.target.cropped
+
+
+def _no_labels(name: str) -> DataError:
+    return DataError(f"{name} has no labels: give `labels`, or send the files in class folders.")
+
+
+def _queries(
+    batches: list[Batch],
+    options: ReadOptions,
+    skipped: list[Skipped],
+    *,
+    labelled: bool,
+    named: bool,
+) -> Queries:
+    parts: list[Samples] = []
+    indices: list[int] = []
+    sources: list[str | None] = []
+    boxes: list[Box | None] = []
+    sizes: list[Size | None] = []
+    labels: list[Label] = []
+    faceless, start = [], 0
+    for batch in batches:
+        if _crops(options):
+            search_arrays(batch, options)
+        names: Sequence[str | None] = batch.sources() if named else [None] * len(batch)
+        if isinstance(batch.values, list):
+            owners, cuts = [], []
+            for at, picture in enumerate(batch.values):
+                count = min(len(picture.cuts), 1) if labelled else len(picture.cuts)
+                if not count:
+                    faceless.append(Faceless(start + at, names[at]))
+                owners += [at] * count
+                cuts += picture.cuts[:count]
+                boxes += [None] if picture.boxes is None else picture.boxes[:count]
+                sizes += [picture.size] * count
+            if parts and isinstance(parts[-1].values, list):
+                parts[-1].values.extend(cuts)
+            elif cuts:
+                parts.append(Samples(cuts, pictures=True))
+        else:
+            owners = list(range(len(batch)))
+            boxes += [None] * len(batch)
+            sizes += [None] * len(batch)
+            parts.append(Samples(batch.values, order=options.fields.order or batch.order))
+        indices += [start + at for at in owners]
+        sources += [names[at] for at in owners]
+        labels += [batch.labels[at] for at in owners] if batch.labels else []
+        start += len(batch)
+    return Queries(
+        parts, indices, sources, boxes, sizes, labels if labelled else None, faceless, skipped
+    )
