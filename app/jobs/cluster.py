@@ -69,7 +69,7 @@ class DaskWorker:
             raise JobError("`dask_scheduler` is set: install the package's `dask` extra.") from None
         self.close()
         try:
-            client = distributed.Client(
+            client: Any = distributed.Client(  # type: ignore[no-untyped-call]
                 self._scheduler, timeout=_CONNECT_SECONDS, set_as_default=False
             )
         except OSError:

@@ -2,7 +2,7 @@
 
 import math
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from tensormachines.app.jobs.job import Supervisor, Task
@@ -77,7 +77,8 @@ def _reading_bytes(task: Task) -> int:
 
 
 def _options(given: dict[str, Any]) -> Options:
-    return Options(**given | {"shape": tuple(given["shape"]) if "shape" in given else None})
+    options = Options(**given)
+    return replace(options, shape=options.shape and tuple(options.shape))  # JSON made it a list
 
 
 def _plan_training(task: Task, supervisor: Supervisor) -> _Plan:

@@ -80,7 +80,7 @@ class TrainFields(SampleFields):
         description="The penalty on the size of the planes, relative to the data's variance. Left "
         "out, it is chosen.",
     )
-    tol: Annotated[float, Field(ge=0, le=1e12)] | None = Field(
+    tol: Positive | None = Field(
         default=None, description="Stop when the objective falls by less than this share."
     )
     max_iter: Annotated[int, Field(ge=1, le=10**9)] | None = Field(
@@ -138,6 +138,7 @@ class Report(BaseModel):
 
     algorithm: str = Field(description="The machine that was trained.")
     params: dict[str, Any] = Field(description="Its settings, given or chosen.")
+    approximate: bool = Field(description="Whether the kernel was approximated, to fit the size.")
     n_samples: int = Field(description="The number of training samples.")
     sample_shape: list[int] = Field(description="The shape of one sample.")
     classes: list[Label] = Field(description="The labels; empty for a one-class model.")

@@ -70,7 +70,7 @@ def submit_endless(service, name):
     """Queue a job that computes for minutes: noise has no plane on which to converge."""
     rng = np.random.default_rng(0)
     noise = npz_bytes(X=rng.normal(size=(1500, 12, 12)), y=rng.integers(30, size=1500))
-    options = {"algorithm": "tstm", "features": "raw", "rank": 4, "tol": 0, "max_iter": 10**8}
+    options = {"algorithm": "tstm", "features": "raw", "rank": 4, "tol": 1e-12, "max_iter": 10**8}
     return submit(service, name, [("noise.npz", noise)], multiclass="ovr", **options)
 
 

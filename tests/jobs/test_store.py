@@ -5,8 +5,10 @@ import joblib
 import pytest
 
 from tensormachines.app.errors import DamagedError
+from tensormachines.app.settings import Settings
 from tensormachines.app.store import Store, read_model_file
 from tests.jobs.helpers import add, album, frozen_workers, portraits, recognise, submit
+from tests.service import ROOT
 
 
 def test_a_moved_store_answers_the_same_and_can_be_added_to(start_service, tmp_path):
@@ -63,3 +65,8 @@ def test_files_without_a_database_are_never_taken_for_leftovers(tmp_path):
     with pytest.raises(DamagedError, match=r"no store\.db"):
         Store(tmp_path)
     assert [path.name for path in tmp_path.rglob("*")] == ["models", "mine"]
+
+
+def test_every_setting_is_in_the_manual():
+    manual = (ROOT / "docs/running.md").read_text()
+    assert [name for name in Settings.model_fields if f"`{name}`" not in manual] == []

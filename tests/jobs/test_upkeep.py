@@ -26,10 +26,12 @@ PROBES = np.concatenate([portraits(one, 2, first=9) for one in ("ann", "bob", "e
 
 
 def assert_same_answers(service, first, second, probes=PROBES):
-    for one, other in zip(
-        *(service.predict(name, probes) for name in (first, second)), strict=True
-    ):
-        assert one == pytest.approx(other, rel=1e-4, abs=1e-5)
+    answers = [service.predict(name, probes) for name in (first, second)]
+    for key in ("label", "is_anomaly"):
+        assert [one[key] for one in answers[0]] == [one[key] for one in answers[1]]
+    for key in ("probability", "anomaly_score"):
+        values = [[one[key] or 0 for one in side] for side in answers]
+        np.testing.assert_allclose(*values, rtol=1e-4, atol=1e-5)
 
 
 def versions(service, name):
