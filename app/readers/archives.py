@@ -223,7 +223,7 @@ def _member(archive: File, name: str, stream: IO[bytes], size: int) -> File:
     if archive.archive is not None:
         path = f"{archive_stem(archive.path)}/{path}"
     if size <= _CHUNK_BYTES:
-        with blaming(path):
+        with blaming(f"{path} in {archive.path}"):
             stream = io.BytesIO(stream.read(size))
     return File(path, stream, size, archive=archive.archive or archive.path)
 

@@ -133,7 +133,9 @@ class _Bundle:
         labels_key = self._given("labels_key", fields.labels_key) or self._named(_LABEL_NAMES)
         unwanted = fields.labels is not None or fields.labels_from == "none"
         others = {name: one for name, one in self.arrays.items() if name not in (key, labels_key)}
-        vectors = [name for name, one in others.items() if len(one.long_axes) == 1 or not one.shape]
+        vectors = [
+            name for name, one in others.items() if len(one.long_axes) == 1 or one.shape is None
+        ]
         keys = [key] if key else [name for name, one in others.items() if len(one.long_axes) > 1]
         keys = keys or (vectors if len(others) == 1 else [])
         choices = [labels_key] if labels_key else [name for name in vectors if name not in keys]

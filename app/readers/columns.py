@@ -143,9 +143,9 @@ def _as_trained(
             continue
         if found is not None and label is None:
             labels = {label_key(text_label(cell)) for cell in sheet.column(found)}
-            could_be = sheet.is_text(found) or sheet.whole_numbers(found) or not labels
-            rival = len(ids) == 1 and not layout & ids
-            if not labels & classes and (not could_be or (rival and not sheet.is_text(found))):
+            could_be = labels <= classes or sheet.is_text(found) or sheet.whole_numbers(found)
+            rival = len(ids) == 1 and not layout & ids  # an id without a label is as wide
+            if not could_be or (rival and not sheet.is_text(found) and not labels <= classes):
                 continue
         chosen = [place[index] for index in trained["features"]]
         return Columns(names=sheet.names, width=sheet.width, features=chosen, label=found)

@@ -8,7 +8,7 @@ import numpy as np
 
 from tensormachines.app.readers.bundles import Stored
 from tensormachines.app.readers.guards import Allowance
-from tensormachines.app.readers.matlab import cell_contents, object_error
+from tensormachines.app.readers.matlab import cell_contents, cells_shape, object_error
 from tensormachines.core.errors import DataError
 from tensormachines.core.samples import Array
 
@@ -37,8 +37,12 @@ def _stored(title: str, dataset: h5py.Dataset, allowance: Allowance) -> Stored:
         return Stored(None, False, partial(object_error, title))
     shape = dataset.shape[::-1] if matlab_class else dataset.shape
     load = partial(_load, title, dataset, allowance)
-    if matlab_class == "cell":
-        return Stored(shape, False, load)
+    if matlab_class == "cell" and "MATLAB_empty" not in dataset.attrs:
+        first = dataset.file[dataset[(0,) * dataset.ndim]]
+        own = first.shape[::-1] if isinstance(first, h5py.Dataset) else ()
+        return Stored(
+            cells_shape(dataset.size, () if _matlab_class(first) == "char" else own), False, load
+        )
     if matlab_class == "char":
         return Stored(shape[:1], False, load)
     return Stored(shape, h5py.check_string_dtype(dataset.dtype) is None, load)

@@ -47,13 +47,17 @@ def read_label_file(
         pairs = list(zip(document, checked_labels(name, document.values()), strict=True))
         return _by_path(name, pairs, places, declared)
     rows = list(table_rows(name, content, fields.encoding)[0])
-    if all(len(row) == 1 for _, row in rows):
+    places = _places(paths, name)
+    words = [(line, row[0].rsplit(maxsplit=1)) for line, row in rows if len(row) == 1]
+    if len(words) == len(rows) and not any(
+        len(row) > 1 and _matches(row[0], places) for _, row in words
+    ):
         cells = [row[0] for _, row in rows]
         has_header = cells and header_key(cells[0]) in LABEL_HEADERS[:-1] + _GROUP_HEADERS
         listed = cells[bool(has_header if fields.header is None else fields.header) :]
         return LabelFile(name, list(map(text_label, listed)), declared=declared)
-    rows = [(line, row if len(row) > 1 else row[0].rsplit(maxsplit=1)) for line, row in rows]
-    return _from_table(Sheet(name, None, rows, []), _places(paths, name), fields, declared)
+    rows = words if len(words) == len(rows) else rows  # a file, a space and its label
+    return _from_table(Sheet(name, None, rows, []), places, fields, declared)
 
 
 def _places(paths: Sequence[str], table: str) -> dict[str, list[str]]:

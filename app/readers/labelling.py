@@ -20,7 +20,7 @@ from tensormachines.core.samples import Label, label_key
 def label_batches(
     contents: Contents, label_files: list[LabelFile], uploads: Sequence[Upload]
 ) -> LabelSource:
-    labeller = _Labeller(contents, _mark_splits(contents.batches))
+    labeller = _Labeller(contents, contents.batches, _mark_splits(contents.batches))
     source = labeller.label(label_files, [one for one in uploads if one.field == "labels"])
     labeller.group([one for one in uploads if one.field == "groups"])
     for text in contents.texts:
@@ -52,10 +52,10 @@ def _mark_splits(batches: list[Batch]) -> list[list[str]]:
 @dataclass
 class _Labeller:
     contents: Contents
+    batches: list[Batch]
     folders: list[list[str]]
 
     def __post_init__(self) -> None:
-        self.batches = self.contents.batches
         self.fields = self.contents.options.fields
         self.paths = [batch.path for batch in self.batches]
 
@@ -83,13 +83,7 @@ class _Labeller:
             raise OptionError(
                 "`labels_from=table` needs a CSV of file names and labels among `files`."
             )
-        source, names = ("none", None) if wanted == "none" else self._from_paths()
-        for batch, name in zip(self.batches, names or (), strict=False):
-            batch.labels = [text_label(name)] * len(batch)
-        if names:
-            example = f"{self.paths[0]} is {names[0]}"
-            self.contents.notes.append(f"Labels were taken from the {source}: {example}.")
-        return source
+        return "none" if wanted == "none" else self._label_by_paths()
 
     def group(self, uploads: list[Upload]) -> None:
         groups = self.fields.groups
@@ -99,6 +93,30 @@ class _Labeller:
             self._assign("groups", "`groups`", groups)
         elif groups is not None and self.batches[0].columns is None:
             raise OptionError("`groups` is a single value: give one for each sample.")
+
+    def _label_by_paths(self) -> LabelSource:
+        """A test part may come without labels, which must not cost the training part its own."""
+        kept = [at for at, batch in enumerate(self.batches) if batch.split in (None, "train")]
+        training = _Labeller(
+            self.contents, [self.batches[at] for at in kept], [self.folders[at] for at in kept]
+        )
+        source, names = training._from_paths()
+        batches = training.batches
+        if len(kept) < len(self.batches):
+            try:
+                both = self._from_paths()
+            except DataError:
+                if names is None:
+                    raise
+            else:
+                if both[1] and source in (both[0], "none"):
+                    (source, names), batches = both, self.batches
+        for batch, name in zip(batches, names or (), strict=False):
+            batch.labels = [text_label(name)] * len(batch)
+        if names:
+            example = f"{batches[0].path} is {names[0]}"
+            self.contents.notes.append(f"Labels were taken from the {source}: {example}.")
+        return source
 
     def _from_paths(self) -> tuple[LabelSource, list[str] | None]:
         wanted, target = self.fields.labels_from, self.contents.options.target

@@ -1,6 +1,7 @@
 """The arrays of a MATLAB file of version 4 to 7."""
 
 import io
+import math
 import struct
 import zlib
 from collections.abc import Iterator
@@ -72,11 +73,16 @@ def _flatten(name: str, key: str, value: Any, allowance: Allowance) -> Iterator[
         for field in value.dtype.names:
             yield from _flatten(name, f"{key}/{field}", value.flat[0][field], allowance)
     elif value.dtype.kind == "O":
-        yield key, Stored(value.shape, False, partial(cell_contents, title, list(value.flat)))
+        shape = cells_shape(value.size, np.shape(value.flat[0]) if value.size else ())
+        yield key, Stored(shape, False, partial(cell_contents, title, list(value.flat)))
     elif value.dtype.kind == "U":
         yield key, loaded(np.strings.rstrip(value))  # the rows of a char matrix are padded
     else:
         yield key, loaded(value)
+
+
+def cells_shape(count: int, first: tuple[int, ...]) -> tuple[int, ...]:
+    return (count, *first) if math.prod(first) > 1 else (count,)
 
 
 def cell_contents(title: str, cells: list[Array]) -> Array:

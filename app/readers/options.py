@@ -135,11 +135,8 @@ class Target:
     classes: Sequence[Label] = ()
 
     def accepts(self, shape: tuple[int, ...]) -> bool:
-        """Could this be one sample as it stands, folded or flattened?"""
-        if shape == self.sample_shape:
-            return True
-        flat = len(shape) == 1 or len(self.sample_shape) == 1
-        return flat and math.prod(shape) == math.prod(self.sample_shape)
+        """Could this be one sample as it stands, or flattened?"""
+        return shape in (self.sample_shape, (math.prod(self.sample_shape),))
 
 
 @dataclass(frozen=True)

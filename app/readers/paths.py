@@ -12,7 +12,10 @@ SPLITS |= {"val": "val", "valid": "val", "validation": "val"}
 
 _SPLIT_FOLDER = re.compile(rf"(?:.*[-_ ])?({'|'.join(SPLITS)})(?:[-_ ]?(?:set|data|images))?", re.I)
 _TABLE_OR_ARRAY_SUFFIX = re.compile(r"\.(np[yz]|mat|h5|hdf5|[ct]sv|txt|json)(\.gz)?$", re.I)
-_DATE = r"(19|20)\d\d[-_.]?[01]\d([-_.]?[0-3]\d|$)|[0-3]?\d[-_.][0-3]?\d[-_.](19|20)\d\d"
+_DATE = (
+    r"(19|20)\d\d[-_.]?[01]\d([-_.]?[0-3]\d|$)"
+    r"|[0-3]?\d[-_.][0-3]?\d[-_.]((19|20)\d\d|\d\d at)"
+)
 _CAMERA_NAME = re.compile(
     rf"{_DATE}|1\d\d_\d{{4}}$|P[\dA-C]{{7}}$|[\da-f]{{8}}-[\da-f]{{4}}-", re.I
 )

@@ -41,9 +41,14 @@ class Sheet:
         return [cell for cell in cells if cell.lower() not in MISSING]
 
     def is_text(self, index: int) -> bool:
-        cells = (row[index] for _, row in self.rows[:20] + self.rows[20::50] if index < len(row))
+        """Mostly text or, as in a label column, a good share of it beside whole numbers."""
+        rows = self.rows[:20] + self.rows[20::25]
+        cells = [row[index] for _, row in rows if index < len(row)]
         kinds = Counter(map(_kind, cells))
-        return kinds["text"] > kinds["number"]
+        mixed = kinds["text"] >= max(2, len(cells) / 10) and all(
+            cell.isdigit() for cell in cells if _kind(cell) == "number"
+        )
+        return mixed or kinds["text"] > kinds["number"]
 
     def whole_numbers(self, index: int) -> list[int] | None:
         values = [number(cell.replace(",", "."), "point") for cell in self.column(index)]
