@@ -93,7 +93,9 @@ class Loaded:
         options = read_options(self._stored, fields, self._settings.memory_budget)
         if isinstance(inputs, np.ndarray):
             return json_queries(inputs, options, labelled=labelled)
-        items = [inputs] if isinstance(inputs, str | os.PathLike | bytes) else list(inputs)
+        items: list[Any] = (
+            [inputs] if isinstance(inputs, str | os.PathLike | bytes) else list(inputs)
+        )
         if not items:
             raise DataError("There are no samples: give an array or some files.")
         if all(isinstance(item, str | os.PathLike | bytes) for item in items):

@@ -1,9 +1,6 @@
 """The app: `uvicorn app.main:app`, or `create_app(settings)`."""
 
-import asyncio
-import gc
 import logging
-import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
@@ -12,7 +9,6 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
-from threadpoolctl import threadpool_limits
 
 from tensormachines.app.auth import Guard
 from tensormachines.app.gateway import Gateway
@@ -24,7 +20,9 @@ from tensormachines.app.routes import console, health, inference, jobs, models, 
 from tensormachines.app.serving.cache import ModelCache
 from tensormachines.app.serving.decoders import Decoders
 from tensormachines.app.settings import Settings
+from tensormachines.app.state import Parts
 from tensormachines.app.store import Store
+from tensormachines.app.tuning import tune_process
 
 logger = logging.getLogger("tensormachines")
 
@@ -42,7 +40,7 @@ def create_app(settings: Settings) -> FastAPI:
         swagger_ui_parameters={"defaultModelsExpandDepth": 0},
         exception_handlers={HTTPException: _refuse, RequestValidationError: _refuse},
     )
-    state = app.state
+    state = app.state = Parts()
     state.settings = settings
     state.store = Store(settings.store)
     state.models = ModelCache(state.store, settings.model_cache_bytes)
@@ -62,26 +60,17 @@ async def _refuse(request: Request, error: Exception) -> Response:
 @asynccontextmanager
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     state = app.state
-    _tune_process()
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    logger.setLevel(logging.INFO)
+    tune_process()
     state.guard = Guard(state.settings, _main_key(state.settings, state.store))
     state.runner = Runner(state.settings, state.store, state.metrics.count_job)
     await state.runner.start()
     try:
         yield
     finally:
-        await asyncio.to_thread(state.decoders.stop)
+        state.decoders.stop()
         await state.runner.stop()
-
-
-def _tune_process() -> None:
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
-    logger.setLevel(logging.INFO)
-    # Predictions are small products, for which waking a second thread costs more than it saves.
-    threadpool_limits(1)
-    # Threads that answer large requests must hand the GIL back to the event loop promptly.
-    sys.setswitchinterval(0.001)
-    # Else every full collection walks all the modules, and stalls requests for tens of ms.
-    gc.freeze()
 
 
 def _main_key(settings: Settings, store: Store) -> str:

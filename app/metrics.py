@@ -15,17 +15,18 @@ from prometheus_client import (
     generate_latest,
 )
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
-from starlette.datastructures import State
+
+from tensormachines.app.state import Parts
 
 if TYPE_CHECKING:
-    from tensormachines.app.jobs.queue import Job
+    from tensormachines.app.jobs.job import Job
 
 _REQUEST_BUCKETS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5, 30)
 _JOB_BUCKETS = (0.1, 0.25, 0.5, 1, 2, 5, 15, 60, 300, 1800)
 
 
 class Metrics:
-    def __init__(self, state: State) -> None:
+    def __init__(self, state: Parts) -> None:
         self._state = state
         self._registry = registry = CollectorRegistry()
         self._requests = Counter(

@@ -4,9 +4,9 @@ from typing import Any, Literal
 
 from fastapi import APIRouter, Request, Response
 from pydantic import Field
-from starlette.datastructures import State
 
 from tensormachines.app.schemas.answering import Answer
+from tensormachines.app.state import Parts
 
 router = APIRouter(tags=["Service"])
 
@@ -26,7 +26,7 @@ class Health(Answer):
     workers: Workers = Field(description="The training workers.")
 
 
-def check(state: State) -> dict[str, Any]:
+def check(state: Parts) -> dict[str, Any]:
     store = state.store.problem(state.settings.min_free_space)
     workers = state.runner.health()
     problems = [problem for problem in (store, workers.problem) if problem]

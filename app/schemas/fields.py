@@ -1,6 +1,7 @@
 """Checking the fields of a request against a schema, with messages that say what to mend."""
 
 from collections.abc import Iterable, Mapping
+from functools import cache
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
@@ -13,7 +14,8 @@ _FAULTS_SHOWN = 5
 
 
 def parse_fields(schema: type[Schema], fields: Mapping[str, Any]) -> Schema:
-    if unknown := sorted(fields.keys() - schema.model_fields.keys()):
+    if not fields.keys() <= _names(schema):
+        unknown = sorted(fields.keys() - _names(schema))
         names = ", ".join(f"`{name[:80]}`" for name in unknown[:_FAULTS_SHOWN])
         known = ", ".join(sorted(schema.model_fields))
         raise OptionError(f"Unknown field {names}: the known fields are {known}.")
@@ -21,6 +23,11 @@ def parse_fields(schema: type[Schema], fields: Mapping[str, Any]) -> Schema:
         return schema.model_validate(fields)
     except ValidationError as error:
         raise OptionError(describe_errors(error.errors())) from None
+
+
+@cache
+def _names(schema: type[BaseModel]) -> frozenset[str]:
+    return frozenset(schema.model_fields)
 
 
 def describe_errors(faults: Iterable[Mapping[str, Any]]) -> str:

@@ -23,13 +23,13 @@ from tensormachines.app.readers import (
     npy_queries,
     read_queries,
 )
-from tensormachines.app.resources import MemoryBudget
 from tensormachines.app.schemas.answering import QueryFields
 from tensormachines.app.schemas.fields import parse_fields
 from tensormachines.app.serving.reading import content_of, is_npy, read_json_upload, read_options
-from tensormachines.app.settings import Settings
+from tensormachines.app.spooling import BODY_NAME
+from tensormachines.app.state import Parts
 from tensormachines.app.store import StoredModel
-from tensormachines.app.uploads import BODY_NAME, Body, receive
+from tensormachines.app.uploads import Body, receive
 from tensormachines.core.errors import DataError, OptionError
 from tensormachines.core.samples import Array, Samples
 
@@ -53,9 +53,9 @@ class Call:
     __slots__ = ("_held", "_request", "budget", "settings", "state")
 
     def __init__(self, request: Request) -> None:
-        self.state = request.scope["app"].state
-        self.settings: Settings = self.state.settings
-        self.budget: MemoryBudget = self.state.runner.budget
+        self.state: Parts = request.scope["app"].state
+        self.settings = self.state.settings
+        self.budget = self.state.runner.budget
         self._request = request
         self._held: ExitStack | None = None
 
@@ -75,8 +75,7 @@ class Call:
         self._hold(self.budget.reserve(size))
 
     def _scratch(self) -> Path:
-        folder: Path = self._hold(self.state.store.scratch())
-        return folder
+        return self._hold(self.state.store.scratch())
 
     async def body(self) -> Body:
         body = await receive(self._request, self._scratch)
@@ -141,8 +140,7 @@ class Call:
         what = uploads[0].name + (f" or one of {len(uploads) - 1} more" if uploads[1:] else "")
         waiting = sum(len(one.content) for one in uploads if isinstance(one.content, bytes))
         with self.budget.reserve(waiting):
-            result: Result = await self.state.decoders.run(what, function)
-        return result
+            return await self.state.decoders.run(what, function)
 
     async def compute(
         self, stored: StoredModel, queries: Queries, work: Callable[[], Result], heavy: bool = False

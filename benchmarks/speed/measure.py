@@ -3,6 +3,7 @@
 import contextlib
 import multiprocessing
 import threading
+import time
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from types import SimpleNamespace
@@ -45,6 +46,14 @@ def _total(pid, read):
 def cpu_seconds(pid):
     """Of a process and all that it started."""
     return _total(pid, lambda process: sum(process.cpu_times()[:4]))
+
+
+def wait_until_idle(pid):
+    """Training workers go on importing for a while after a server has begun to answer."""
+    before = -1
+    while (now := cpu_seconds(pid)) > before + 0.015:
+        before = now
+        time.sleep(0.5)
 
 
 def resident_bytes(pid):

@@ -68,6 +68,7 @@ def _free_port():
 
 @contextlib.contextmanager
 def _running(command, port, **env):
+    env["PYTHONDONTWRITEBYTECODE"] = ""  # An installed package has its bytecode.
     with tempfile.TemporaryFile("w+") as log:
         process = subprocess.Popen(
             list(map(str, command)), env=os.environ | env, stdout=log, stderr=log

@@ -14,7 +14,7 @@ import psutil
 from PIL import Image
 
 from benchmarks.speed import servers
-from benchmarks.speed.measure import Figure, Row, cpu_seconds
+from benchmarks.speed.measure import Figure, Row, cpu_seconds, wait_until_idle
 from benchmarks.speed.servers import Post
 from benchmarks.speed.training import orl_split, shifted_digits
 from tests.service import Service, npy_bytes, npz_bytes
@@ -37,6 +37,9 @@ def _trained(split, models):
 def _cpu_a_request(*contenders):
     """The median for each (server, post). They take turns, so that noise falls on all alike."""
     costs = [[] for _ in contenders]
+    for server, post in contenders:
+        server.first_answer(post)
+        wait_until_idle(server.pid)
     for _ in range(ROUNDS):
         for cost, (server, post) in zip(costs, contenders, strict=True):
             server.first_answer(post)
@@ -141,7 +144,7 @@ def _start_once(launch, post):
     with launch as server:
         server.first_answer(post)
         seconds = time.perf_counter() - started
-        time.sleep(2)
+        wait_until_idle(server.pid)
         return seconds, _own_memory(server)
 
 
@@ -154,9 +157,9 @@ def start():
                 _start_once(servers.product(folder / "store"), _as_json("faces", test[:1])),
                 _start_once(servers.mlserver(folder / "peer"), _for_mlserver(test[:1])),
             )
-            for _ in range(STARTS)
+            for _ in range(1 + STARTS)
         ]
-    seconds, memory = np.median(runs, axis=0).T
+    seconds, memory = np.median(runs[1:], axis=0).T  # The first only warms the caches.
     yield Row("Start to first answer", Figure(seconds[0]), "MLServer", Figure(seconds[1]), 2)
     work = "Idle memory of the serving process"
     yield Row(work, Figure(memory[0]), "MLServer", Figure(memory[1]), 2, "bytes")

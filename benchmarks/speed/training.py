@@ -10,7 +10,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.svm import SVC
 
 from benchmarks import datasets
-from benchmarks.speed.measure import Figure, Row, in_own_process, peak_memory
+from benchmarks.speed.measure import Figure, Row, in_own_process, peak_memory, wait_until_idle
 from tests.service import Service, npz_bytes
 
 FACE_SPLITS = 5
@@ -22,6 +22,7 @@ def over_http(splits, warm_up):
     with tempfile.TemporaryDirectory() as store, Service(store, workers=None) as service:
         service.train("warm-up", *warm_up[:2])
         service.predict("warm-up", warm_up[2])
+        wait_until_idle(service.process.pid)
         with peak_memory(service.process.pid) as peak:
             for train, labels, test, truth in splits:
                 started = time.perf_counter()

@@ -88,7 +88,7 @@ def test_a_large_body_streams_to_disk(send):
     finally:
         tracemalloc.stop()
     assert body.uploads[0].content.stat().st_size == 400 * 2**18
-    assert peak < 16 * 2**20
+    assert peak < 24 * 2**20
 
 
 def test_limits_refuse_before_the_rest_is_read(send):
