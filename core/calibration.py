@@ -9,6 +9,7 @@ import numpy as np
 from tensormachines.core.samples import Array
 
 _KEPT_SCORES = 4000
+_TAIL = 0.25
 
 
 def softmax(scores: Array, sharpness: float) -> Array:
@@ -53,8 +54,9 @@ class AnomalyScale:
 
     @classmethod
     def fit(cls, signals: Array, handicaps: Array, least_spread: Array) -> Self:
-        """From held-out signals (sample, signal). A signal counts once it is `handicap` spreads out.
+        """From held-out signals (sample, signal).
 
+        A signal counts for less by its handicap, in spreads.
         least_spread keeps a few samples that happen to agree from making a signal oversensitive.
         """
         spread = np.sqrt(signals.var(axis=0) + least_spread**2 / len(signals))
@@ -73,7 +75,7 @@ class AnomalyScale:
         above = false_alarm_rate * (count + 1)
         if above < 1:
             # Past the highest score there is no evidence: assume an exponential tail.
-            return float(self.ordinary[-1] - 0.5 * math.log(max(above, 1e-12)))
+            return float(self.ordinary[-1] - _TAIL * math.log(max(above, 1e-12)))
         rank = max(0.0, count - above)
         lower = self.ordinary[int(rank)]
         return float(lower + (rank % 1) * (self.ordinary[math.ceil(rank)] - lower))

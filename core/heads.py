@@ -16,10 +16,6 @@ def class_signals(scores: Array, distances: Array) -> Array:
     return np.stack([-scores.max(axis=1), np.log(distances + 1e-30)], axis=1, dtype=np.float64)
 
 
-def residual_signal(residuals: Array) -> Array:
-    return np.asarray(np.log(np.maximum(residuals, 1e-7)))
-
-
 @dataclass(frozen=True)
 class Classifier:
     """centres: (class, entry), the mean tensor of each class. sharpness: see calibration."""
@@ -63,7 +59,7 @@ class Detector:
 
     def __call__(self, frames: Array) -> tuple[None, Array]:
         signals = [
-            residual_signal(scorer(view(frames)))
+            scorer.signal(scorer(view(frames)))
             if isinstance(scorer, Residual)
             else -scorer.scores(view(frames))[:, 0]
             for view, scorer in self.parts

@@ -109,7 +109,7 @@ class Model:
 
     @cached_property
     def nbytes(self) -> int:
-        """Memory held once it has answered: kernels keep a second, rearranged copy of their arrays."""
+        """Memory held once it has answered: kernels keep a rearranged copy of their arrays."""
         return 2 * _nbytes(self.to_dict())
 
     def to_dict(self) -> dict[str, Any]:

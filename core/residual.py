@@ -37,6 +37,13 @@ class Residual:
         )
         return rows @ support.T, np.vecdot(rows, rows)
 
+    def signal(self, residuals: Array) -> Array:
+        """A log scale. An rbf residual is at most 1, and is stretched towards that end too."""
+        signal = np.log(np.maximum(residuals, 1e-7))
+        if self.sigma is not None:
+            signal -= np.log(np.maximum(1 - residuals, 1e-5))
+        return np.asarray(signal)
+
     def __call__(self, tensors: Array) -> Array:
         residuals = np.empty(len(tensors))
         for part in chunks(len(tensors), len(self.support)):

@@ -7,8 +7,8 @@ import numpy as np
 from tensormachines.core.calibration import AnomalyScale, fit_sharpness
 from tensormachines.core.choosing import splits
 from tensormachines.core.choosing.outcome import Outcome
-from tensormachines.core.choosing.refining import FOLDS, Refining, first_spec, has_closed_form
-from tensormachines.core.choosing.screening import RIDGES, Screening, sigmas_for
+from tensormachines.core.choosing.refining import FOLDS, Refining, first_spec
+from tensormachines.core.choosing.screening import Screening, likeliest_ridge, sigmas_for
 from tensormachines.core.choosing.training_set import Task, TrainingSet
 from tensormachines.core.choosing.trials import Candidate, Trial
 from tensormachines.core.choosing.views import candidate_views, tensors_of
@@ -22,8 +22,10 @@ from tensormachines.core.solvers import Fit, fit
 
 # Settings are chosen on at most about this many samples.
 _CHOOSING_SIZE = 600
-# Other machines are tried for `auto` only while the first makes more errors than this.
-_GOOD_ENOUGH = 0.98
+# Other machines, and shifts of more than a few pictures, are tried only while the first makes more errors than this.
+_GOOD_ENOUGH = 0.97
+_MOST_TO_SHIFT = 300
+_ASYMMETRY = 1.5
 _MOST_SECONDS_FOR_FOLDS = 3.0
 _HELD_OUT_OF_LARGE_SET = 3000
 # The planes speak first; distance from the class's centre catches what is unlike everything.
@@ -35,11 +37,11 @@ def train_classifier(data: TrainingSet, task: Task) -> Outcome:
     views = candidate_views(data, task.options)
     if not sample.testable.any():
         return _without_validation(data, views, task)
-    best, trials, tensors, method = _choose(sample, data.n_classes, views, task)
+    best, trials, tensors, method = _choose(sample, data, views, task)
     candidate = best.candidate
     task.progress(0.3, "fitting")
     if sample is data:
-        fitted, scores, tested = _fit(candidate, tensors, data, task), best.scores, best.tested
+        fitted, scores, tested = _fit(candidate, tensors, data, task), best.scores, data.testable
     else:
         tensors = candidate.view(data.frames)
         folds, method = _folds_for(candidate, tensors, data, task)
@@ -66,35 +68,49 @@ def train_classifier(data: TrainingSet, task: Task) -> Outcome:
 
 
 def _choose(
-    data: TrainingSet, n_classes: int, views: list[View], task: Task
+    data: TrainingSet, whole: TrainingSet, views: list[View], task: Task
 ) -> tuple[Trial, list[Trial], Array, str]:
-    """The best trial, all trials, the best view's tensors, and how they were validated."""
+    """The best trial on `data`, all trials, the best view's tensors, and how they were validated."""
     options = task.options
     screening = Screening(data, views, options)
     best = screening.run(may_mirror=not isinstance(options.rank_of(), int))
-    tensors = screening.tensors[best.candidate.view]
-    spec = first_spec(options, n_classes, best.candidate.spec, typical_column_distance(tensors))
-    start = replace(best.candidate, spec=spec)
-    refining, closed_form = Refining(data, tensors, task), has_closed_form(spec, n_classes)
-    if not closed_form or (options.rank_of() == "auto" and best.accuracy < _GOOD_ENOUGH):
+    screened, tensors = best.candidate.spec, screening.tensors[best.candidate.view]
+    spec = first_spec(options, whole.n_classes, screened, typical_column_distance(tensors))
+    refining = Refining(data, tensors, task, replace(best.candidate, spec=spec))
+    is_screened = _same_planes(spec, screened, whole.n_classes)
+    if not is_screened or (options.rank_of() == "auto" and best.accuracy < _GOOD_ENOUGH):
         task.progress(0.15, "choosing the machine")
-        refined = refining.run(start)
-        if not closed_form or _clearly_better(refined, refining.trials[0]):
-            return refined, screening.trials + refining.trials, tensors, f"{FOLDS}-fold"
-    trials = screening.trials + refining.trials
-    return replace(best, candidate=start), trials, tensors, "leave-one-out"
+        refined = refining.run()
+        if not is_screened or _clearly_better(refined, refining.trials[0], len(data)):
+            return refined, screening.trials + refining.trials, tensors, f"{refining.n_folds}-fold"
+    worthwhile = _MOST_TO_SHIFT if best.accuracy < _GOOD_ENOUGH else _MOST_TO_SHIFT // 3
+    if isinstance(best.candidate.view, Gradients) and len(whole) <= worthwhile:
+        best = screening.with_shifts(best)
+    chosen = replace(best.candidate, spec=replace(spec, ridge=best.candidate.spec.ridge))
+    return (
+        replace(best, candidate=chosen),
+        screening.trials + refining.trials,
+        tensors,
+        "leave-one-out",
+    )
 
 
-def _clearly_better(trial: Trial, first: Trial) -> bool:
+def _same_planes(spec: MachineSpec, screened: MachineSpec, n_classes: int) -> bool:
+    """Whether the closed form's held-out scores are those of this machine."""
+    plain = spec.loss == "twin_squares" and spec.rank is None and spec.c1 == spec.c2 == 1
+    return plain and spec.scheme(n_classes) == screened.scheme(n_classes)
+
+
+def _clearly_better(trial: Trial, first: Trial, count: int) -> bool:
     """Among many trials one wins by luck, so it must win by more than luck would."""
-    count = trial.tested.sum()
-    return bool((first.accuracy - trial.accuracy) * count > 0.7 * np.sqrt(first.loss * count + 1))
+    errors_saved = min(trial.accuracy - first.accuracy, first.loss - trial.loss) * count
+    return bool(errors_saved > 0.7 * np.sqrt(first.loss * count + 1))
 
 
 def _fit(
     candidate: Candidate, tensors: Array, data: TrainingSet, task: Task, folds: Array | None = None
 ) -> Fit:
-    tensors, classes = candidate.with_copies(tensors, data.classes)
+    tensors, classes = candidate.with_copies(data.frames, tensors, data.classes)
     return fit(
         tensors,
         classes,
@@ -109,7 +125,7 @@ def _folds_for(
     candidate: Candidate, tensors: Array, data: TrainingSet, task: Task
 ) -> tuple[Array, str]:
     """All folds while refitting is cheap, and then only one."""
-    count, seed = len(data) * (1 + candidate.mirrored), task.options.seed
+    count, seed = len(data) * candidate.copies, task.options.seed
     cost = estimate(candidate.spec, count, tensors.shape[1:], data.n_classes, task.memory_budget)
     if FOLDS * cost.seconds <= _MOST_SECONDS_FOR_FOLDS:
         return splits.make_folds(data.classes, data.groups, FOLDS, seed), f"{FOLDS}-fold"
@@ -154,10 +170,13 @@ def _without_validation(data: TrainingSet, views: list[View], task: Task) -> Out
     views = [view for view in views if view in one_of_each_kind.values()]
     best: tuple[float, Candidate, Fit, Classifier] | None = None
     for view, tensors in zip(views, tensors_of(views, data.frames), strict=True):
-        sigma = sigmas_for(view, tensors, task.options)[0]
-        plain = MachineSpec(rank=None, sigma=sigma, ridge=RIDGES[0])
+        sigma = next(iter(sigmas_for(view, tensors, task.options)))
+        plain = MachineSpec(rank=None, sigma=sigma, ridge=likeliest_ridge(view))
         spec = first_spec(task.options, data.n_classes, plain, typical_column_distance(tensors))
-        candidate = Candidate(view, spec, spec.rank is None and _is_symmetric(view, tensors, data))
+        candidate = Candidate(view, spec)
+        if spec.rank is None and isinstance(view, Gradients):
+            mirrored = _is_symmetric(view, tensors, data)
+            candidate = Candidate(view, spec, mirrored, shifted=len(data) <= _MOST_TO_SHIFT)
         fitted = _fit(candidate, tensors, data, task)
         head = Classifier(view, fitted.machine, _centres(tensors, data), 1.0)
         accuracy = float((head(frames)[0].argmax(axis=1) == classes).mean())
@@ -174,10 +193,12 @@ def _without_validation(data: TrainingSet, views: list[View], task: Task) -> Out
     return Outcome(head, anomaly, candidate.params(), "none", nothing, nothing, scores[:0], fitted)
 
 
-def _is_symmetric(view: View, tensors: Array, data: TrainingSet) -> bool:
-    """Whether nearly every picture, flipped, still looks most like its own class."""
-    if not isinstance(view, Gradients):
+def _is_symmetric(view: Gradients, tensors: Array, data: TrainingSet) -> bool:
+    """Whether pictures look like themselves when flipped, and none then looks like another class."""
+    some = tensors[:_CHOOSING_SIZE]
+    flipped, plain = (column_distances(one, some).sum(axis=0) for one in (view.mirror(some), some))
+    rivals = data.classes[: len(some), None] != data.classes[: len(some)]
+    if not rivals.any():
         return False
-    some = slice(0, _CHOOSING_SIZE)
-    distances = column_distances(view.mirror(tensors[some]), tensors[some]).sum(axis=0)
-    return bool((data.classes[distances.argmin(axis=1)] == data.classes[some]).mean() >= 0.7)
+    swaps_classes = (flipped[rivals] < 0.25 * plain[rivals]).any()
+    return bool(flipped.diagonal().mean() < _ASYMMETRY * plain[rivals].mean() and not swaps_classes)

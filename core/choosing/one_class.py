@@ -14,7 +14,7 @@ from tensormachines.core.choosing.training_set import Task, TrainingSet
 from tensormachines.core.choosing.trials import Candidate
 from tensormachines.core.choosing.views import candidate_views
 from tensormachines.core.features import Gradients, Raw, Standardised, View
-from tensormachines.core.heads import Detector, residual_signal
+from tensormachines.core.heads import Detector
 from tensormachines.core.kernels import kernel_variance, typical_column_distance
 from tensormachines.core.machine import MachineSpec
 from tensormachines.core.options import Options
@@ -25,6 +25,7 @@ from tensormachines.core.solvers.shared_squares import cholesky
 
 _MOST_SUPPORT = 2000
 _MOST_HELD_OUT = 3000
+_MOST_SINGLE_COLUMNS = 128
 _FOLDS = 10
 
 # A view, its σ in typical column distances, its ridge, and its handicap in the anomaly score.
@@ -41,10 +42,10 @@ def train_residual(data: TrainingSet, task: Task) -> Outcome:
         sigma = _sigma(options, "residual", width * typical_column_distance(tensors))
         residual, penalty = _fit_residual(tensors, sigma, options.ridge or ridge)
         if len(support) < len(data):
-            signals.append(residual_signal(residual(view(data.frames[tested]))))
+            signals.append(residual.signal(residual(view(data.frames[tested]))))
         elif len(tested):
             inverse = residual.whitening.astype(np.float64) @ residual.whitening.T
-            signals.append(residual_signal(held_out_residuals(inverse, penalty, data.groups)))
+            signals.append(residual.signal(held_out_residuals(inverse, penalty, data.groups)))
         parts.append((view, residual))
         settings.append(view.params() | {"sigma": sigma, "ridge": options.ridge or ridge})
     head, notes = Detector(list(parts)), []
@@ -61,20 +62,32 @@ def train_residual(data: TrainingSet, task: Task) -> Outcome:
 
 
 def _recipes(data: TrainingSet, options: Options) -> list[Recipe]:
-    """Nothing says what a fault will look like, so two views that miss different things watch."""
+    """Nothing says what a fault will look like, so several views that miss different things watch."""
     views = candidate_views(data, replace(options, algorithm="residual"))
     if isinstance(views[0], Gradients):
         levels = [view for view in views if not isinstance(view, Gradients)]
-        recipes: list[Recipe] = [(views[0], 2.0, 0.03, 0.0), *((v, 3.0, 0.03, 0.7) for v in levels)]
+        recipes: list[Recipe] = [
+            (views[0], 2.0, 0.03, 0.0),
+            *((v, 3.0, 0.03, 0.7) for v in levels[:1]),
+        ]
     elif data.pictorial:
         recipes = [(views[0], 3.0, 0.03, 0.0)]
     elif len(data.shape) == 1:
-        recipes = [(views[-1], 0.6, 0.3, 0.0), (views[0], 2.0, 3.0, 0.0)]
+        recipes = _table_recipes(views)
     else:
         whole = [view for view in views if isinstance(view, Standardised)][-1]
         recipes = [(views[0], 1.0, 0.03, 0.0), (whole, 2.0, 0.3, 0.0)]
     # A given σ is in the units of one view.
-    return recipes[: 1 if options.sigma else 2]
+    return recipes[:1] if options.sigma or options.kernel == "linear" else recipes
+
+
+def _table_recipes(views: list[View]) -> list[Recipe]:
+    """A row may be odd as a whole, in a few columns together, or in one column alone."""
+    whole, folded = views[0], views[-1]
+    recipes: list[Recipe] = [(whole, 1.0, 0.1, 0.0), (folded, 0.4, 0.1, 0.0)]
+    if isinstance(whole, Standardised) and len(whole.centre) <= _MOST_SINGLE_COLUMNS:
+        recipes.append((replace(whole, shape=(1, len(whole.centre))), 0.5, 0.1, 0.0))
+    return recipes
 
 
 def _support_and_tested(data: TrainingSet, seed: int) -> tuple[Array, Array]:

@@ -3,16 +3,14 @@
 Work is rationed by estimates and never by the clock, so the same data gives the same model.
 """
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
-from tensormachines.core.choosing.screening import best_of
 from tensormachines.core.choosing.splits import make_folds
 from tensormachines.core.choosing.training_set import Task, TrainingSet
-from tensormachines.core.choosing.trials import Candidate, Trial
+from tensormachines.core.choosing.trials import Candidate, Trial, best_of
 from tensormachines.core.cost import estimate
 from tensormachines.core.kernels import typical_column_distance
 from tensormachines.core.machine import Loss, MachineSpec
@@ -21,13 +19,15 @@ from tensormachines.core.samples import Array
 from tensormachines.core.solvers import held_out_scores
 
 FOLDS = 5
-_SECONDS = 1.0
+_FEWEST_FOLDS = 3
+_SECONDS = 0.7
+_DOUBT = 0.3  # the errors that a change must save
 _LOSSES: dict[str, Loss] = {"tstm": "twin_hinge", "stm": "hinge", "ocstm": "one_class_hinge"}
 _MOST_CLASSES_FOR_DUELS = 100
 
 
 def given_settings(options: Options) -> dict[str, Any]:
-    """The fields of a MachineSpec that the user fixed. `c` stands for c1 and c2 of a twin machine."""
+    """The fields of a MachineSpec that the user fixed. In a twin machine `c` sets c1 and c2."""
     names = ("sigma", "c", "nu", "ridge", "tol", "max_iter", "multiclass", "seed")
     settings = {name: getattr(options, name) for name in names}
     settings |= {"c1": options.c1 or options.c, "c2": options.c2 or options.c}
@@ -46,76 +46,66 @@ def first_spec(options: Options, n_classes: int, screened: MachineSpec, unit: fl
     return replace(spec, **given_settings(options))
 
 
-def has_closed_form(spec: MachineSpec, n_classes: int) -> bool:
-    one_system = spec.multiclass == "ovr" or n_classes == 2
-    plain = spec.loss == "twin_squares" and spec.c1 == spec.c2 == 1
-    return plain and spec.rank is None and one_system
-
-
 class Refining:
-    def __init__(self, data: TrainingSet, tensors: Array, task: Task) -> None:
+    def __init__(self, data: TrainingSet, tensors: Array, task: Task, start: Candidate) -> None:
         self.trials: list[Trial] = []
-        self._data, self._tensors, self._task = data, tensors, task
-        self._folds = make_folds(data.classes, data.groups, FOLDS, task.options.seed)
+        self._data, self._tensors, self._task, self._start = data, tensors, task, start
         self._seconds_left = _SECONDS
+        self.n_folds = FOLDS
+        if 2 * self._seconds(start.spec) > _SECONDS:
+            self.n_folds = _FEWEST_FOLDS
+        self._folds = make_folds(data.classes, data.groups, self.n_folds, task.options.seed)
 
-    def run(self, start: Candidate) -> Trial:
-        (best,) = self._try(start, [start.spec])
+    def run(self) -> Trial:
+        self._seconds_left -= self._seconds(self._start.spec)
+        self._try([self._start.spec], 0.0)
         given = set(given_settings(self._task.options))
-        for changes in self._changes(start.spec):
-            spec = best.candidate.spec
+        for changes in self._changes(self._start.spec):
+            spec = best_of(self.trials).candidate.spec
             specs = [replace(spec, **change) for change in changes if not given & set(change)]
-            specs = [other for other in specs if other != spec and self._afford(start, other)]
-            best = best_of([best, *self._try(start, specs)])
-        return best
+            self._try([other for other in specs if other != spec and self._afford(other)], _DOUBT)
+        return best_of(self.trials)
 
     def _changes(self, spec: MachineSpec) -> Iterator[list[dict[str, Any]]]:
         """The settings to vary, those that matter most first."""
-        options, n_classes = self._task.options, self._data.n_classes
+        options, shape = self._task.options, self._tensors.shape[1:]
         if spec.loss == "hinge":
-            yield [{"c": spec.c * factor} for factor in (0.1, 0.01, 10)]
-        else:
-            yield [{"ridge": spec.ridge * factor} for factor in (10, 0.1, 100)]
+            yield [{"c": spec.c * factor} for factor in (10, 0.1, 0.01)]
+        elif options.algorithm != "auto" or spec.rank is not None:
+            yield [{"ridge": spec.ridge * factor} for factor in (0.1, 10, 100)]
         if spec.sigma is not None and spec.rank is not None:
             unit = typical_column_distance(self._tensors)
             yield [{"sigma": unit * width} for width in (0.6, 1.0, 2.0)]
-        if n_classes > 2:
+        if self._data.n_classes > 2:
             yield [{"multiclass": "ovo"}, {"multiclass": "ovr"}]
         if options.algorithm == "auto" and options.ridge is options.c is options.c1 is options.c2:
             yield [{"loss": "hinge", "c": c} for c in (1.0, 10.0)]
         if options.rank_of() == "auto":
-            ranks = [
-                rank for rank in (1, 2, 4) if replace(spec, rank=rank).binding_rank(self._shape)
-            ]
-            yield [{"rank": rank} for rank in ranks]
+            yield [{"rank": r} for r in (1, 2, 4) if replace(spec, rank=r).binding_rank(shape)]
         if spec.loss != "hinge":
             yield [{"c1": c, "c2": c} for c in (0.2, 3.0)]
 
-    @property
-    def _shape(self) -> tuple[int, ...]:
-        return self._tensors.shape[1:]
+    def _seconds(self, spec: MachineSpec) -> float:
+        """For all folds; infinite where it would not fit in memory."""
+        count = len(self._data) * self._start.copies * (self.n_folds - 1) // self.n_folds
+        shape, budget = self._tensors.shape[1:], self._task.memory_budget
+        cost = estimate(spec, max(2, count), shape, self._data.n_classes, budget)
+        return self.n_folds * cost.seconds if cost.bytes <= budget else math.inf
 
-    def _afford(self, candidate: Candidate, spec: MachineSpec) -> bool:
-        count, budget = len(self._data) * (1 + candidate.mirrored), self._task.memory_budget
-        cost = estimate(
-            spec, count * (FOLDS - 1) // FOLDS, self._shape, self._data.n_classes, budget
-        )
-        if cost.bytes > budget or FOLDS * cost.seconds > self._seconds_left:
+    def _afford(self, spec: MachineSpec) -> bool:
+        if (seconds := self._seconds(spec)) > self._seconds_left:
             return False
-        self._seconds_left -= FOLDS * cost.seconds
+        self._seconds_left -= seconds
         return True
 
-    def _try(self, like: Candidate, specs: list[MachineSpec]) -> list[Trial]:
-        data = self._data
-        tensors, classes, folds = like.with_copies(self._tensors, data.classes, self._folds)
-        tables = held_out_scores(
-            tensors, classes, specs, folds, memory_budget=self._task.memory_budget
+    def _try(self, specs: list[MachineSpec], doubt: float) -> None:
+        if not specs:
+            return
+        data, budget = self._data, self._task.memory_budget
+        tensors, classes, folds = self._start.with_copies(
+            data.frames, self._tensors, data.classes, self._folds
         )
-        trials = [
-            Trial.judge(
-                replace(like, spec=spec), np.array(scores[: len(data)]), data.classes, data.testable
-            )
-            for spec, scores in zip(specs, tables, strict=True)
-        ]
-        self.trials += trials
-        return trials
+        tables = held_out_scores(tensors, classes, specs, folds, memory_budget=budget)
+        for spec, scores in zip(specs, tables, strict=True):
+            candidate = replace(self._start, spec=spec)
+            self.trials.append(Trial.judge(candidate, scores[: len(data)], data, doubt))

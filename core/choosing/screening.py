@@ -3,14 +3,14 @@
 Its held-out answers come in closed form, so this is cheap, and what suits it suits the others.
 """
 
-from collections.abc import Sequence
+import math
 from dataclasses import replace
 
 import numpy as np
 
-from tensormachines.core.choosing.leave_out import batches_by_size, held_out_fits
+from tensormachines.core.choosing.leave_out import held_out_fits
 from tensormachines.core.choosing.training_set import TrainingSet
-from tensormachines.core.choosing.trials import Candidate, Trial
+from tensormachines.core.choosing.trials import Candidate, Trial, best_of
 from tensormachines.core.choosing.views import tensors_of
 from tensormachines.core.features import Gradients, View
 from tensormachines.core.kernels import mean_kernel, typical_column_distance
@@ -18,75 +18,110 @@ from tensormachines.core.machine import MachineSpec
 from tensormachines.core.options import Options
 from tensormachines.core.samples import Array
 
-# σ in typical distances between the same column of two samples; None is the linear kernel.
-GRADIENT_WIDTHS = (2.0, 1.0, None)
-RAW_WIDTHS = (1.0, 0.6, 2.0, 4.0, None)
-RIDGES = (0.03, 0.003, 0.3, 3.0)
-
-# Validation on few samples is noisy: to displace a likelier candidate, another must save this
-# many errors.
-_TO_CHANGE_KIND, _TO_CHANGE_SETTING = 1.0, 0.1
-
-
-def better(trial: Trial, best: Trial) -> bool:
-    same_kind = type(trial.candidate.view) is type(best.candidate.view)
-    errors_saved = (best.loss - trial.loss) * trial.tested.sum()
-    return bool(errors_saved > (_TO_CHANGE_SETTING if same_kind else _TO_CHANGE_KIND))
+# σ in typical distances between the same column of two samples (None is the linear kernel), each
+# with its doubt: the errors that it must save to be preferred.
+_GRADIENT_WIDTHS = {2.0: 0.0, 1.0: 0.2, None: 0.2}
+_RAW_WIDTHS = {1.0: 0.0, 2.0: 0.0, 0.6: 0.3, 4.0: 0.5, None: 0.25}
+_RIDGES = (0.001, 0.01, 0.1, 1.0, 10.0)
+_DOUBT_A_DECADE = 0.4
+_DOUBT_OF_VIEW, _DOUBT_OF_KIND, _DOUBT_OF_COPIES = 0.1, 1.0, 0.05
+_MOST_CLASSES_FOR_DUELS = 6
 
 
-def best_of(trials: Sequence[Trial]) -> Trial:
-    """The best trial, where the first is what would be chosen without evidence."""
-    winners = [trial for trial in trials[1:] if better(trial, trials[0])]
-    return min(winners, key=lambda trial: trial.loss, default=trials[0])
-
-
-def sigmas_for(view: View, tensors: Array, options: Options) -> list[float | None]:
-    """The values of σ that the options allow, the likeliest first."""
+def sigmas_for(view: View, tensors: Array, options: Options) -> dict[float | None, float]:
+    """The values of σ that the options allow, the likeliest first, with their doubts."""
     kernel = options.kernel_of(options.algorithm)
     if kernel == "linear" or options.sigma is not None:
-        return [options.sigma]
+        return {options.sigma: 0.0}
     unit = typical_column_distance(tensors)
-    widths = GRADIENT_WIDTHS if isinstance(view, Gradients) else RAW_WIDTHS
-    return [width and width * unit for width in widths if width or kernel is None]
+    widths = _GRADIENT_WIDTHS if isinstance(view, Gradients) else _RAW_WIDTHS
+    return {width and width * unit: doubt for width, doubt in widths.items() if width or not kernel}
+
+
+def likeliest_ridge(view: View) -> float:
+    return 0.01 if isinstance(view, Gradients) else 0.1
 
 
 class Screening:
     def __init__(self, data: TrainingSet, views: list[View], options: Options) -> None:
         self.tensors = dict(zip(views, tensors_of(views, data.frames), strict=True))
         self.trials: list[Trial] = []
-        self._data, self._options = data, options
-        self._batches = batches_by_size(data.groups)
-        self._targets = np.eye(data.n_classes)[data.classes]
+        self._data, self._options, self._views = data, options, views
+        self._sigmas = {view: sigmas_for(view, self.tensors[view], options) for view in views}
 
     def run(self, may_mirror: bool) -> Trial:
         """Views first, then mirrored copies and σ for the best of them."""
-        views = list(self.tensors)
-        sigmas = {view: sigmas_for(view, self.tensors[view], self._options) for view in views}
-        # Without edges to go by there are few views, and the best of them depends on σ.
-        first = 1 if isinstance(views[0], Gradients) else None
-        best = best_of([self._try(view, sigma) for view in views for sigma in sigmas[view][:first]])
-        view = best.candidate.view
-        if may_mirror and isinstance(view, Gradients):
-            best = best_of([best, self._try(view, best.candidate.spec.sigma, mirrored=True)])
-        others = sigmas[view][first:] if first else []
-        return best_of([best, *(self._try(view, s, best.candidate.mirrored) for s in others)])
+        # With few entries, a class that lies between others is hard to part from all the rest.
+        duels = not self._data.pictorial and 2 < self._data.n_classes <= _MOST_CLASSES_FOR_DUELS
+        duels = duels and self._options.multiclass != "ovr"
+        plain = MachineSpec(rank=None, multiclass="ovo" if duels else "ovr")
+        # A small view costs little to try at every σ, and its rank depends on σ.
+        for view in self._views:
+            is_cheap = not self._data.pictorial and self.tensors[view][0].size <= 1000
+            for sigma in list(self._sigmas[view])[: None if is_cheap else 1]:
+                self._try(Candidate(view, replace(plain, sigma=sigma)))
+        best = best_of(self.trials).candidate
+        if may_mirror and isinstance(best.view, Gradients):
+            self._try(replace(best, mirrored=True))
+            best = best_of(self.trials).candidate
+        tried = {trial.candidate.spec.sigma for trial in self.trials}
+        for sigma in self._sigmas[best.view]:
+            if sigma not in tried:
+                self._try(replace(best, spec=replace(best.spec, sigma=sigma)))
+        return best_of(self.trials)
 
-    def _try(self, view: View, sigma: float | None, mirrored: bool = False) -> Trial:
-        """The best ridge for one kernel."""
-        tensors, data = self.tensors[view], self._data
-        mirrors = view.mirror(tensors) if mirrored and isinstance(view, Gradients) else None
-        gram, variance = _gram(tensors, mirrors, sigma)
-        ridges = RIDGES if self._options.ridge is None else (self._options.ridge,)
-        penalties = [ridge * variance / (1 + mirrored) for ridge in ridges]
-        fits = held_out_fits(gram, self._targets, self._batches, penalties)
-        trials = []
-        for ridge, values in zip(ridges, fits, strict=True):
-            spec = replace(MachineSpec(), rank=None, sigma=sigma, ridge=ridge)
-            scores = spec.scheme(data.n_classes).scores(values - 1, np.ones(data.n_classes))
-            candidate = Candidate(view, spec, mirrored)
-            trials.append(Trial.judge(candidate, scores, data.classes, data.testable))
+    def with_shifts(self, best: Trial) -> Trial:
+        self._try(replace(best.candidate, shifted=True))
+        return best_of([best, self.trials[-1]])
+
+    def _try(self, candidate: Candidate) -> None:
+        """Records the best ridge for one kernel."""
+        data, view, spec = self._data, candidate.view, candidate.spec
+        unmirrored = replace(candidate, mirrored=False)
+        tensors, classes, groups = unmirrored.with_copies(
+            data.frames, self.tensors[view], data.classes, data.groups
+        )
+        mirrors = (
+            view.mirror(tensors) if candidate.mirrored and isinstance(view, Gradients) else None
+        )
+        gram, variance = _gram(tensors, mirrors, spec.sigma)
+        ridges = _RIDGES if self._options.ridge is None else (self._options.ridge,)
+        penalties = np.array(ridges) * variance / (1 + candidate.mirrored)
+        tables = _held_out_scores(gram, classes, groups, spec, penalties, len(data))
+        doubt, trials = self._doubt(candidate), []
+        for ridge, scores in zip(ridges, tables, strict=True):
+            decades = abs(math.log10(ridge / likeliest_ridge(view))) * (len(ridges) > 1)
+            ridged = replace(candidate, spec=replace(spec, ridge=ridge))
+            trials.append(Trial.judge(ridged, scores, data, doubt + _DOUBT_A_DECADE * decades))
         self.trials.append(best_of(trials))
-        return self.trials[-1]
+
+    def _doubt(self, candidate: Candidate) -> float:
+        view, first = candidate.view, self._views[0]
+        alike = isinstance(view, Gradients) and isinstance(first, Gradients)
+        doubt = 0.0 if view is first else _DOUBT_OF_VIEW if alike else _DOUBT_OF_KIND
+        # Copies help more often than not, and a small set cannot show it.
+        copies = _DOUBT_OF_COPIES * (candidate.mirrored + candidate.shifted)
+        return doubt + self._sigmas[view][candidate.spec.sigma] - copies
+
+
+def _held_out_scores(
+    gram: Array, classes: Array, groups: Array, spec: MachineSpec, penalties: Array, count: int
+) -> list[Array]:
+    """For each penalty, the scores (sample, class) of the first `count` samples."""
+    n_classes = int(classes.max()) + 1
+    scheme = spec.scheme(n_classes)
+    if scheme.pairwise:
+        duels = [
+            held_out_fits(
+                gram, (classes == pair[0])[:, None], groups, penalties, np.isin(classes, pair)
+            )
+            for pair in scheme.pairs
+        ]
+        first_sides = np.concatenate(duels, axis=2)
+        fits = np.concatenate([first_sides, 1 - first_sides], axis=2)
+    else:
+        fits = held_out_fits(gram, np.eye(n_classes)[classes], groups, penalties)
+    return [scheme.scores(fit[:count] - 1, np.ones(scheme.n_planes)) for fit in fits]
 
 
 def _gram(tensors: Array, mirrors: Array | None, sigma: float | None) -> tuple[Array, float]:

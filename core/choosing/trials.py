@@ -1,37 +1,47 @@
 """A candidate model, and how it did on samples that it had not seen."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 
+from tensormachines.core.choosing.training_set import TrainingSet
 from tensormachines.core.features import Gradients, View
 from tensormachines.core.machine import MachineSpec
 from tensormachines.core.samples import Array
 
 _ALGORITHMS = {"twin_hinge": "tstm", "hinge": "stm", "one_class_hinge": "ocstm"}
-_SOFTNESS = 0.25
+_SHARPNESSES = np.array([0.5, 1, 2, 3, 4.5, 7, 10, 15])
+_NATS_AN_ERROR = 2.5
+_SHIFT = 0.035
 
 
 @dataclass(frozen=True)
 class Candidate:
-    """mirrored: each picture is also trained on flipped left to right."""
+    """Each picture may also be trained on `mirrored` left to right, and `shifted` a little."""
 
     view: View
     spec: MachineSpec
     mirrored: bool = False
+    shifted: bool = False
 
     @property
     def algorithm(self) -> str:
         least_squares = "lls-tstm" if self.spec.sigma is None else "nls-tstm"
         return _ALGORITHMS.get(self.spec.loss, least_squares)
 
-    def with_copies(self, tensors: Array, *columns: Array) -> tuple[Array, ...]:
-        """The tensors to train on, and values (sample,) repeated to go with them."""
-        if not self.mirrored or not isinstance(self.view, Gradients):
-            return tensors, *columns
-        both = np.concatenate([tensors, self.view.mirror(tensors)])
-        return both, *(np.tile(column, 2) for column in columns)
+    @property
+    def copies(self) -> int:
+        return (1 + self.mirrored) * (1 + 4 * self.shifted)
+
+    def with_copies(self, frames: Array, tensors: Array, *columns: Array) -> tuple[Array, ...]:
+        """The frames' tensors and then their copies, with values (sample,) repeated to match."""
+        if self.shifted:
+            tensors = np.concatenate([tensors, *map(self.view, _shifted(frames))])
+        if self.mirrored and isinstance(self.view, Gradients):
+            tensors = np.concatenate([tensors, self.view.mirror(tensors)])
+        return tensors, *(np.resize(column, len(tensors)) for column in columns)
 
     def params(self) -> dict[str, Any]:
         spec = self.spec
@@ -41,30 +51,56 @@ class Candidate:
             return params | {"nu": spec.nu}
         twin = {"c1": spec.c1, "c2": spec.c2, "ridge": spec.ridge}
         params |= {"c": spec.c} if spec.loss == "hinge" else twin
-        return params | {"multiclass": spec.multiclass, "mirrored": self.mirrored}
+        copies = {"mirrored": self.mirrored, "shifted": self.shifted}
+        return params | {"multiclass": spec.multiclass} | copies
 
 
 @dataclass(frozen=True)
 class Trial:
-    """scores: (sample, class), meaningful where `tested`. loss: a smoothed share of errors."""
+    """scores: (sample, class), meaningful for testable samples. loss: a smoothed share of errors.
+
+    cost: the loss in errors, plus the doubt that the candidate had to overcome. Validation on few
+    samples is noisy, so an unlikely candidate must win by more than a likely one.
+    """
 
     candidate: Candidate
     scores: Array
-    tested: Array
     loss: float
     accuracy: float
+    cost: float
 
     @classmethod
-    def judge(cls, candidate: Candidate, scores: Array, classes: Array, tested: Array) -> Self:
-        """Accuracy ties at 100%, so a narrow win counts as part of an error."""
-        rivals = scores[tested]
-        places = np.arange(len(rivals)), classes[tested]
+    def judge(cls, candidate: Candidate, scores: Array, data: TrainingSet, doubt: float) -> Self:
+        rivals = scores[data.testable]
+        places = np.arange(len(rivals)), data.classes[data.testable]
         own = rivals[places]
         rivals[places] = -np.inf
         margins = own - rivals.max(axis=1)
-        softness = _SOFTNESS * float(np.abs(margins).mean()) or 1.0
-        loss = float((0.5 - 0.5 * np.tanh(0.5 * margins / softness)).mean())
-        return cls(candidate, scores, tested, loss, float((margins > 0).mean()))
+        loss, accuracy = _margin_loss(margins), float((margins > 0).mean())
+        return cls(candidate, scores, loss, accuracy, loss * len(margins) + doubt)
 
     def summary(self) -> dict[str, Any]:
         return {"params": self.candidate.params(), "loss": self.loss, "accuracy": self.accuracy}
+
+
+def best_of(trials: Sequence[Trial]) -> Trial:
+    return min(trials, key=lambda trial: trial.cost)
+
+
+def _margin_loss(margins: Array) -> float:
+    """Logistic loss at the margins' best scale: unlike accuracy, it does not tie at 100%."""
+    logits = _SHARPNESSES[:, None] * (margins / (np.abs(margins).mean() or 1.0))
+    losses = np.logaddexp(0, -logits) + 0.5 / (len(margins) + 1) * logits
+    return float(losses.mean(axis=1).min()) / _NATS_AN_ERROR
+
+
+def _shifted(frames: Array) -> list[Array]:
+    """The pictures moved a little up, down, left and right."""
+    height, width = frames.shape[1:3]
+    step = max(1, round(_SHIFT * (height * width) ** 0.5))
+    rows, columns = np.arange(height), np.arange(width)
+    return [
+        frames.take(places + move, axis, mode="clip")
+        for axis, places in ((1, rows), (2, columns))
+        for move in (-step, step)
+    ]

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from tensormachines.app.loading import load
-    from tensormachines.core.estimators import LLSTSTM, NLSTSTM, OCSTM, STM, TSTM
+    from tensormachines.core.estimators import LLSTSTM, NLSTSTM, OCSTM, STM, TSTM, AutoTSM
 
-__all__ = ["LLSTSTM", "NLSTSTM", "OCSTM", "STM", "TSTM", "load"]
+__all__ = ["LLSTSTM", "NLSTSTM", "OCSTM", "STM", "TSTM", "AutoTSM", "load"]
 
 
 def __getattr__(name: str) -> Any:

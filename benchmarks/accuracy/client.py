@@ -1,0 +1,30 @@
+"""Training and evaluating over HTTP: pictures go as PNG files, anything else as .npz."""
+
+import io
+
+import numpy as np
+from PIL import Image
+
+from tests.service import npz_bytes
+
+
+def _png(levels):
+    buffer = io.BytesIO()
+    Image.fromarray(levels).save(buffer, "PNG", compress_level=1)
+    return buffer.getvalue()
+
+
+def _files(samples, labels):
+    if samples.dtype != np.uint8 or samples.ndim == 2:
+        return [("set.npz", npz_bytes(X=samples, y=labels))]
+    pairs = enumerate(zip(samples, labels, strict=True))
+    return [(f"{label}/{index}.png", _png(sample)) for index, (sample, label) in pairs]
+
+
+def train_and_evaluate(service, samples, labels, train, test, **options):
+    """The training report and the metrics on the test samples, with the job's seconds."""
+    report = service.train("accuracy", _files(samples[train], labels[train]), **options)["report"]
+    files = [("files", file) for file in _files(samples[test], labels[test])]
+    response = service.client.post("/evaluate?model=accuracy", files=files)
+    assert response.status_code == 200, response.text
+    return report, response.json()

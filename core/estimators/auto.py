@@ -1,0 +1,111 @@
+"""The service's training, with all its choosing, as a scikit-learn estimator."""
+
+from collections.abc import Sequence
+from dataclasses import fields
+from typing import Any, Literal, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import check_array, column_or_1d
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted
+
+from tensormachines.core.errors import DataError
+from tensormachines.core.model import Answers
+from tensormachines.core.options import Algorithm, Options
+from tensormachines.core.samples import Array, Label, Order, Samples, label_key
+from tensormachines.core.training import train
+
+
+class AutoTSM(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """Takes the options of POST /train, and chooses whatever is left as None.
+
+    Fitted without labels, or with `normal`, it is one-class: `predict` then gives 1 for an ordinary
+    sample and -1 for an anomaly, as scikit-learn's outlier detectors do.
+
+    After fitting: `classes_`, `report_` (as the service reports) and `model_`.
+    """
+
+    def __init__(
+        self,
+        algorithm: Algorithm = "auto",
+        *,
+        rank: int | Literal["full", "auto"] | None = None,
+        features: Literal["auto", "raw", "gradients"] = "auto",
+        shape: tuple[int, ...] | None = None,
+        order: Order | None = None,
+        kernel: Literal["linear", "rbf"] | None = None,
+        sigma: float | None = None,
+        c: float | None = None,
+        c1: float | None = None,
+        c2: float | None = None,
+        nu: float | None = None,
+        ridge: float | None = None,
+        tol: float | None = None,
+        max_iter: int | None = None,
+        multiclass: Literal["ovr", "ovo"] | None = None,
+        seed: int = 0,
+        normal: Label | None = None,
+        false_alarm_rate: float = 0.05,
+    ) -> None:
+        self.algorithm, self.rank, self.features = algorithm, rank, features
+        self.shape, self.order, self.kernel, self.sigma = shape, order, kernel, sigma
+        self.c, self.c1, self.c2, self.nu, self.ridge = c, c1, c2, nu, ridge
+        self.tol, self.max_iter, self.multiclass, self.seed = tol, max_iter, multiclass, seed
+        self.normal, self.false_alarm_rate = normal, false_alarm_rate
+
+    def fit(
+        self, X: ArrayLike, y: ArrayLike | None = None, groups: Sequence[Label] | None = None
+    ) -> Self:
+        """X: (sample, *modes). A group stays on one side of every validation split."""
+        samples, labels = self._samples(X), None
+        if y is not None:
+            labels = column_or_1d(y, warn=True)
+            check_classification_targets(labels)
+        options = Options(**{field.name: getattr(self, field.name) for field in fields(Options)})
+        self.model_ = train(
+            samples, None if labels is None else list(labels), options, groups=groups
+        )
+        self.report_ = self.model_.report
+        self.classes_ = np.array([-1, 1])
+        if labels is not None and self.model_.classes:
+            given = {label_key(label): label for label in np.unique(labels)}
+            self.classes_ = np.array(
+                [given[label_key(label)] for label in self.model_.classes], labels.dtype
+            )
+        return self
+
+    def predict(self, X: ArrayLike) -> Array:
+        answers = self._answers(X)
+        if answers.class_index is None:
+            return np.where(answers.is_anomaly, -1, 1)
+        return np.asarray(self.classes_[answers.class_index])
+
+    def predict_proba(self, X: ArrayLike) -> Array:
+        """(sample, class), calibrated on held-out scores."""
+        probabilities = self._answers(X).probabilities
+        if probabilities is None:
+            raise DataError("A one-class model has no probabilities: use `anomaly_score`.")
+        return probabilities
+
+    def anomaly_score(self, X: ArrayLike) -> Array:
+        """(sample,), higher for stranger samples."""
+        return self._answers(X).anomaly_score
+
+    def is_anomaly(self, X: ArrayLike) -> Array:
+        """(sample,): unlike every known class, at the model's `false_alarm_rate`."""
+        return self._answers(X).is_anomaly
+
+    def _answers(self, X: ArrayLike) -> Answers:
+        check_is_fitted(self)
+        return self.model_.predict(self._samples(X))
+
+    def _samples(self, X: ArrayLike) -> Samples:
+        return Samples(check_array(X, allow_nd=True), order=self.order)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.three_d_array = True
+        tags.target_tags.required = False
+        return tags
