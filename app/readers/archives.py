@@ -79,7 +79,8 @@ class Walk:
             yield file
             return
         with blaming(file.path):
-            file.kind = kind_of(file.path, file.stream.read(HEAD_BYTES))
+            name = file.path.removesuffix(".gz") if file.size is None else file.path
+            file.kind = kind_of(name, file.stream.read(HEAD_BYTES))
             file.stream.seek(0)
             unpack = {"zip": self._unzip, "tar": self._untar, "gzip": self._gunzip}.get(file.kind)
             if unpack is None or (file.path.lower().endswith(".npz") and file.kind == "zip"):

@@ -70,6 +70,11 @@ def _rows(lines: Iterable[str], delimiter: str) -> Iterator[Row]:
             yield reader.line_num, cells
 
 
+def is_comment(row: list[str]) -> bool:
+    """But not a spreadsheet's #DIV/0!, or the id #12."""
+    return row[0] == "#" or row[0].startswith(("# ", "##"))
+
+
 def number(cell: str, decimal: Decimal) -> float | None:
     """None for text, for a missing value, and for NaN and infinity."""
     text = cell.replace("\u2212", "-")

@@ -61,6 +61,8 @@ def kind_of(path: str, head: bytes) -> str:
             return "unknown" if head else "empty"
         if _DOCUMENT.search(path):
             return "document"
+        if kind == "text" and path.lower().endswith(".json"):
+            return "json"
     return kind
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 
-from tensormachines.app.readers.cells import MISSING, Row, is_number, number
+from tensormachines.app.readers.cells import MISSING, Row, is_comment, is_number, number
 from tensormachines.core.errors import DataError, OptionError
 
 LABEL_HEADERS = ("label", "labels", "class", "target", "class_label", "class_name", "y")
@@ -117,7 +117,7 @@ def _kind(cell: str) -> str:
 
 def _is_data(row: list[str], numeric: list[int], width: int) -> bool:
     kinds = Counter(_kind(row[index]) for index in numeric if index < len(row))
-    if row[0].startswith("#") or (len(row) < width and kinds["text"] >= kinds["number"]):
+    if is_comment(row) or (len(row) < width and kinds["text"] >= kinds["number"]):
         return False
     return kinds["text"] <= kinds["number"] and (kinds["number"] > 0 or len(row) >= width)
 

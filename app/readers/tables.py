@@ -1,6 +1,6 @@
 """CSV and TSV files with one sample a row."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from itertools import chain, islice
@@ -8,7 +8,15 @@ from itertools import chain, islice
 import numpy as np
 
 from tensormachines.app.readers.batches import Batch
-from tensormachines.app.readers.cells import MISSING, Decimal, Row, decimal_mark, number, table_rows
+from tensormachines.app.readers.cells import (
+    MISSING,
+    Decimal,
+    Row,
+    decimal_mark,
+    is_comment,
+    number,
+    table_rows,
+)
 from tensormachines.app.readers.columns import choose_columns, groups_column
 from tensormachines.app.readers.guards import Allowance
 from tensormachines.app.readers.labels import text_label
@@ -20,6 +28,7 @@ from tensormachines.core.samples import Array, Label
 
 _PROBE_ROWS = 1000
 _MEMORY_PER_PROBED_BYTE = 30  # a cell of two bytes becomes a string of sixty
+_TOTALS = {"total", "total:", "totals", "grand total", "sum", "mean", "average"}
 _MISSING_LABEL = ("", "?", "nan", "#n/a")
 
 
@@ -42,6 +51,8 @@ def read_table(
     probed_bytes = len(content) * min(_PROBE_ROWS, most_rows) // most_rows
     allowance.check_room(name, probed_bytes * _MEMORY_PER_PROBED_BYTE)
     rows, delimiter = table_rows(name, content, fields.encoding)
+    totals: list[Skipped] = []
+    rows = _without_total(name, rows, totals)
     sheet = read_sheet(name, list(islice(rows, _PROBE_ROWS)), fields.header)
     columns = choose_columns(sheet, fields, options.target)
     features = columns["features"]
@@ -57,7 +68,22 @@ def read_table(
     reader = _Reader(sheet, features, decimal, label, groups_column(sheet, fields))
     batch, skipped = reader.read(chain(sheet.rows, rows), np.empty(shape), fields.skip_incomplete)
     batch.columns = columns
-    return Table(batch, _notes(sheet, columns), skipped)
+    return Table(batch, _notes(sheet, columns), skipped + totals)
+
+
+def _without_total(name: str, rows: Iterator[Row], skipped: list[Skipped]) -> Iterator[Row]:
+    """A spreadsheet's last row may sum up the others. A class of such a name has further rows."""
+    last, seen = next(rows, None), set()
+    if last is None:
+        return
+    for row in rows:
+        yield last
+        seen |= _TOTALS & {last[1][0].lower()}
+        last = row
+    if last[1][0].lower() in _TOTALS - seen:
+        skipped.append(Skipped(source=f"{name} row {last[0]}", reason="A row of totals."))
+    else:
+        yield last
 
 
 @dataclass
@@ -73,7 +99,7 @@ class _Reader:
         name, labels, groups, skipped = self.sheet.name, [], [], []
         to_label = cache(self._label)
         for line, row in rows:
-            if row == self.sheet.names or (len(row) == 1 and row[0].startswith("#")):
+            if row == self.sheet.names or (len(row) == 1 and is_comment(row)):
                 continue  # a comment, or the header again where files were joined
             try:
                 row = self._full_width(line, row)

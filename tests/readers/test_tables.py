@@ -1,3 +1,5 @@
+import gzip
+
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
@@ -42,6 +44,7 @@ SAVED_AS = {
     "sep line": "sep=;\n" + PLAIN.replace(",", ";"),
     "BOM": PLAIN.encode("utf-8-sig"),
     "UTF-16": HEADED.replace(",", "\t").encode("utf-16"),
+    "gzip": gzip.compress(PLAIN.encode()),
     "CRLF": HEADED.replace("\n", "\r\n"),
     "CR": HEADED.replace("\n", "\r"),
     "empty rows": "\n" + HEADED.replace("\n", "\n,,,\n\n"),
@@ -54,6 +57,8 @@ SAVED_AS = {
     "R row names": table(range(1, 13), A, B, C, LABELS, header="a,b,c,kind"),
     "id column": table(IDS, A, B, C, LABELS, header="ID,a,b,c,kind"),
     "text ids": table([f"p{one}" for one in IDS], A, B, C, LABELS),
+    "row of totals": table(LABELS, A, B, C) + "Total,1,2,3",
+    "comments": "# made by hand, 1, 2, 3\n" + PLAIN + "# the end",
     "two files joined": HEADED.replace("\n", "\na,b,c,kind\n", 3),
 }
 
@@ -149,6 +154,7 @@ def test_a_missing_value_is_reported_with_row_and_column(gap, at):
         (PLAIN + "1,2,3,4,a\n", "5 cells in row 13"),
         (PLAIN + "1,inf,3,a\n", "'inf' in row 13, column 2"),
         ("1,2o,3,7\n" + PLAIN, "'2o' in row 1, column 2"),
+        ("#DIV/0!,2,3,7\n" + PLAIN, "row 1, column 1"),
         ("1,2\n" + PLAIN, "row 1, column 3"),
         (PLAIN + "1,1_0,3,a\n", "'1_0'"),
         ("a,b,c\n", "no rows of numbers"),
