@@ -22,13 +22,15 @@ def unfold(tensors: Array, mode: int) -> Array:
     return moved.reshape(-1, tensors.shape[mode + 1] * len(tensors))
 
 
-def whitener(inner_products: Array) -> Array:
+def whitener(inner_products: Array, floor: Array | float = 0.0) -> Array:
     """T that makes T @ terms orthonormal, from terms @ terms.T as (plane, rank, rank).
 
-    Directions that the terms do not span are mapped to zero.
+    Directions that the terms do not span are mapped to zero. floor (plane, 1, 1) is the rounding
+    error of the inner products, so that noise is not blown up.
     """
     if inner_products.shape[1] == 1:
-        return np.asarray(np.maximum(inner_products, 1e-200) ** -0.5)
+        return np.asarray(np.maximum(inner_products, floor + 1e-200) ** -0.5)
     spread, axes = np.linalg.eigh(inner_products)
-    spanned = spread > 1e-10 * np.abs(spread[:, -1:])
-    return np.asarray(np.where(spanned, spread, np.inf)[:, :, None] ** -0.5 * axes.mT)
+    spread = spread[:, :, None]
+    spanned = spread > 1e-10 * np.abs(spread[:, -1:]) + floor
+    return np.asarray(np.where(spanned, spread, np.inf) ** -0.5 * axes.mT)

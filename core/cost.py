@@ -44,7 +44,7 @@ def estimate(
     itemsize: int = 4,
 ) -> Cost:
     """The route that `fit` takes for samples of this shape; n_classes is 1 for one class."""
-    work = _Work(spec, n_samples, shape, n_classes, itemsize)
+    work = _Work(spec, int(n_samples), shape, int(n_classes), itemsize)
     if spec.sigma is None:
         costs = [work.explicit(shape)] + ([work.gram()] if work.rank is None else [])
         return min(costs, key=lambda cost: (cost.bytes > memory_budget, cost.seconds))

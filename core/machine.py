@@ -64,7 +64,9 @@ class MachineSpec:
 
     def scheme(self, n_classes: int) -> Scheme:
         pairwise = n_classes == 2 or (n_classes > 2 and self.multiclass == "ovo")
-        return Scheme(n_classes, pairwise, twin=self.loss.startswith("twin"))
+        even = self.loss == "twin_squares" and self.c1 == self.c2 == 1
+        mirrored = even and pairwise and n_classes > 2
+        return Scheme(n_classes, pairwise, self.loss.startswith("twin"), mirrored)
 
     def binding_rank(self, shape: tuple[int, ...]) -> int | None:
         """The rank, or None where every W over samples of this shape is within it."""

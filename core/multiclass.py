@@ -16,16 +16,18 @@ class Scheme:
     """One plane a class against the rest, or a duel for each pair of classes.
 
     A duel is one plane, or with `twin` one for each side: all first sides, then all second sides.
+    With `mirrored` the second side is -1 minus the first, so it is neither fitted nor stored.
     """
 
     n_classes: int
     pairwise: bool
     twin: bool
+    mirrored: bool = False
 
     @property
     def n_planes(self) -> int:
         pairs = self.n_classes * (self.n_classes - 1) // 2
-        return pairs * (1 + self.twin) if self.pairwise else self.n_classes
+        return pairs * (1 + self.twin - self.mirrored) if self.pairwise else self.n_classes
 
     @cached_property
     def pairs(self) -> Array:
@@ -38,13 +40,16 @@ class Scheme:
         """(plane, 2): its own class and its rival; or (plane, 1) against the rest."""
         if not self.pairwise:
             return np.arange(self.n_classes)[:, None]
-        return np.concatenate([self.pairs, self.pairs[:, ::-1]]) if self.twin else self.pairs
+        return np.concatenate([self.pairs, self.pairs[:, ::-1]])[: self.n_planes]
 
     def scores(self, values: Array, norms: Array) -> Array:
         """(sample, class) from the planes' values (sample, plane) and their |W|."""
         if not self.pairwise:
             return values
-        margins = _twin_margins(values, norms) if self.twin else values
+        if self.mirrored:
+            margins = (2 * values + 1).clip(-1, 1)
+        else:
+            margins = _twin_margins(values, norms) if self.twin else values
         if self.n_classes == 2:
             return np.concatenate([margins, -margins], axis=1)
         first, second = self.pairs.T

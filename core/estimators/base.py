@@ -1,6 +1,6 @@
 """What the scikit-learn estimators share: checking input, fitting, and showing the planes."""
 
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, TypeGuard
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,6 +17,11 @@ from tensormachines.core.planes import ExplicitPlanes
 from tensormachines.core.samples import Array
 
 _MOST_CLASSES_FOR_DUELS = 100
+
+
+def _is_plain(X: ArrayLike) -> TypeGuard[Array]:
+    real = type(X) is np.ndarray and X.ndim > 2 and X.size > 0 and X.dtype.kind in "iuf"
+    return real and bool(np.isfinite(X).all())
 
 
 class TensorMachine(BaseEstimator):  # type: ignore[misc]
@@ -40,6 +45,14 @@ class TensorMachine(BaseEstimator):  # type: ignore[misc]
 
     def _validate(self, X: ArrayLike, y: Any = "no_validation", *, reset: bool) -> Any:
         return validate_data(self, X, y, reset=reset, allow_nd=True, dtype=np.float64)
+
+    def _samples(self, X: ArrayLike, *, reset: bool) -> Array:
+        """scikit-learn's checks take as long as a small fit, so plain tensors go round them."""
+        if not _is_plain(X) or hasattr(self, "feature_names_in_"):
+            return np.asarray(self._validate(X, reset=reset))
+        if reset:
+            self.n_features_in_ = X.shape[1]
+        return X.astype(np.float64, copy=False)
 
     def _sigma(self, X: Array) -> float | None:
         if self.kernel not in ("linear", "rbf"):
@@ -68,7 +81,7 @@ class TensorMachine(BaseEstimator):  # type: ignore[misc]
     def _scores(self, X: ArrayLike) -> Array:
         if not hasattr(self, "machine_"):
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet: call `fit` first.")
-        samples = self._validate(X, reset=False)
+        samples = self._samples(X, reset=False)
         if samples.shape[1:] != self.sample_shape_:
             raise DataError(
                 f"The samples have shape {samples.shape[1:]}, but {type(self).__name__} was "
@@ -95,8 +108,16 @@ class TensorMachine(BaseEstimator):  # type: ignore[misc]
 
 class TensorClassifier(ClassifierMixin, TensorMachine):  # type: ignore[misc]
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        samples, labels = self._validate(X, y, reset=True)
-        check_classification_targets(labels)
+        if (
+            _is_plain(X)
+            and type(y) is np.ndarray
+            and y.dtype.kind in "biuU"
+            and y.shape == (len(X),)
+        ):
+            samples, labels = self._samples(X, reset=True), y
+        else:
+            samples, labels = self._validate(X, y, reset=True)
+            check_classification_targets(labels)
         self.classes_, classes = np.unique(labels, return_inverse=True)
         if len(self.classes_) < 2:
             raise DataError("The labels have only one class: a classifier needs two. See OCSTM.")

@@ -107,7 +107,7 @@ class OCSTM(_Common, OutlierMixin, TensorMachine):  # type: ignore[misc]
     _default_width = 0.5
 
     def fit(self, X: ArrayLike, y: None = None) -> Self:
-        samples, rate = self._validate(X, reset=True), self.false_alarm_rate
+        samples, rate = self._samples(X, reset=True), self.false_alarm_rate
         if rate is not None and not 0 < rate < 1:
             raise OptionError("`false_alarm_rate` must lie between 0 and 1.")
         folds = None if rate is None or len(samples) < 2 else self._folds(len(samples))

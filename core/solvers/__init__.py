@@ -159,7 +159,8 @@ def _assemble(space: Space, part: Part, spec: MachineSpec, scheme: Scheme, solve
     planes = space.planes(solved, part.samples)
     norms = np.sqrt(np.maximum(solved.squared_norms * space.variance, 1e-30))
     machine = Machine(planes, norms.astype(planes.bias.dtype), scheme)
-    objective = solved.objective.sum(axis=0) * (spec.ridge * space.variance if scheme.twin else 1)
+    unit = spec.ridge * space.variance * (1 + scheme.mirrored) if scheme.twin else 1
+    objective = unit * solved.objective.sum(axis=0)
     return Fit(machine, bool(solved.converged.all()), objective.tolist(), space.variance)
 
 

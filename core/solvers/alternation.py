@@ -42,7 +42,7 @@ def alternate(iterate: Iterate, problem: Problem, spec: MachineSpec) -> Solved:
 
     whole_problem, solution = problem, sweep(iterate.modes[-1:], None)
     best = [part.copy() for part in (*solution, *iterate.arrays())]
-    coefficients, values, bias, objective, *arrays = best
+    coefficients, values, bias, objective, converged, *arrays = best
     history = [objective.copy()]
     planes = np.arange(len(bias) if alternates else 0)
     while len(planes) and len(history) <= spec.max_iter:
@@ -59,7 +59,6 @@ def alternate(iterate: Iterate, problem: Problem, spec: MachineSpec) -> Solved:
             iterate.keep(moving)
             problem, solution = problem.select(moving), solution.select(moving)
         planes = planes[moving]
-    converged = np.ones(len(bias), bool)
     converged[planes] = False
     values -= bias[:, None]
     if spec.loss in ("hinge", "one_class_hinge"):

@@ -37,6 +37,7 @@ def first_factor(planes: int, rank: int, size: int, seed: int) -> Array:
 
 @cache
 def _trace_of_noise(size: int) -> Array:
+    """The start may see nothing, as in rows that sum to zero; a zero factor would stay zero."""
     return 1e-60 * np.random.default_rng(0).standard_normal(size)
 
 
@@ -111,7 +112,6 @@ class Factors:
 
     def update(self, mode: int, coefficients: Array) -> None:
         weights = self._system.weights(coefficients).reshape(self._factors[mode].shape)
-        # The start may see nothing, as with rows that sum to zero. A zero factor would end there.
         self._factors[mode] = self._transform.mT @ weights + _trace_of_noise(weights.shape[2])
 
     def arrays(self) -> list[Array]:
@@ -131,6 +131,7 @@ class KernelFactors:
     def __init__(self, kernel: Array, column_factor: Array) -> None:
         self.modes = [1, 0]
         self._kernel, self._columns = kernel, column_factor
+        self._epsilon = float(np.finfo(kernel.dtype).eps) / column_factor.shape[2]
 
     def system(self, mode: int) -> System:
         stack, rows, _, pairs = self._kernel.shape
@@ -145,7 +146,8 @@ class KernelFactors:
         # (plane, row, rank, column): each column of each sample against U.
         projected = self._columns[:, None] @ summed.reshape(planes, rows, columns, columns)
         pooled = product(self._coefficients, projected.reshape(planes, rows, -1))
-        transform = whitener(pooled.reshape(self._columns.shape) @ self._columns.mT)
+        noise = self._epsilon * np.vecdot(self._coefficients, self._coefficients)[:, None, None]
+        transform = whitener(pooled.reshape(self._columns.shape) @ self._columns.mT, noise)
         features = transform @ projected.transpose(0, 2, 3, 1).reshape(planes, -1, columns * rows)
         self._system = FeatureSystem(features.reshape(planes, -1, rows))
         return self._system
@@ -154,7 +156,8 @@ class KernelFactors:
         if mode == 0:
             self._coefficients = coefficients
         else:  # only the span of V matters, since U is solved next
-            self._columns = self._system.weights(coefficients).reshape(self._columns.shape)
+            weights = self._system.weights(coefficients).reshape(self._columns.shape)
+            self._columns = weights + _trace_of_noise(weights.shape[2])
 
     def arrays(self) -> list[Array]:
         return [self._coefficients, self._columns]

@@ -39,6 +39,7 @@ class Solution(NamedTuple):
     values: Array
     bias: Array
     objective: Array
+    solved: Array
 
     def select(self, planes: Array) -> Self:
         return self._make(part[planes] for part in self)

@@ -17,7 +17,8 @@ def squares_step(system: System, problem: Problem, start: Solution | None, tol: 
     """Weighted ridge regression, which is exact and needs no start."""
     coefficients, bias = system.solve(problem.softness, problem.targets, 0.0)
     values = problem.targets - problem.softness * coefficients
-    return Solution(coefficients, values, bias, 0.5 * np.vecdot(coefficients, problem.targets))
+    objective = 0.5 * np.vecdot(coefficients, problem.targets)
+    return Solution(coefficients, values, bias, objective, np.isfinite(objective))
 
 
 def step_for(loss: Loss) -> Step:

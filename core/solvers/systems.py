@@ -18,6 +18,8 @@ from tensormachines.core.solvers.problems import LEFT_OUT
 
 # From this size a Cholesky call for each plane beats numpy's batched LU.
 _CHOLESKY_FROM = 32
+# Up to this many rows the dual takes fewer passes, however few the features.
+_ALWAYS_DUAL = 12
 
 
 def product(vectors: Array, matrices: Array) -> Array:
@@ -38,9 +40,8 @@ class GramSystem:
 
     gram: Array
 
-    @property
-    def is_singular(self) -> bool:
-        return False
+    def smaller(self) -> "System":
+        return self
 
     def select(self, planes: Array) -> Self:
         return type(self)(select(self.gram, planes))
@@ -51,14 +52,18 @@ class GramSystem:
         return type(self)(self.gram[planes, rows[:, :, None], rows[:, None, :]])
 
     def scale(self) -> Array:
-        """The mean diagonal of G, (plane or 1, 1)."""
-        return np.asarray(self.gram.trace(axis1=1, axis2=2)[:, None] / self.gram.shape[1])
+        """G's mean diagonal, less most of what all entries have in common: (plane or 1, 1)."""
+        shared = np.maximum(self.gram[:, 0].min(axis=1), 0)
+        diagonal = self.gram.trace(axis1=1, axis2=2) / self.gram.shape[1]
+        return np.asarray(np.maximum(diagonal - shared, 1e-4 * diagonal)[:, None])
 
     def apply(self, coefficients: Array) -> Array:
         return product(coefficients, self.gram)
 
     def solve(self, softness: Array, targets: Array, total: Array | float) -> tuple[Array, Array]:
         planes, rows = targets.shape
+        if rows < _CHOLESKY_FROM:
+            return self._solve_bordered(softness, targets, total)
         matrices = np.empty((planes, rows, rows))
         matrices[:] = self.gram
         matrices.reshape(planes, -1)[:, :: rows + 1] += softness
@@ -69,6 +74,19 @@ class GramSystem:
         bias = (sums[:, 0] - total) / sums[:, 1]
         return solved[:, :, 0] - bias[:, None] * solved[:, :, 1], bias
 
+    def _solve_bordered(
+        self, softness: Array, targets: Array, total: Array | float
+    ) -> tuple[Array, Array]:
+        planes, rows = targets.shape
+        matrices, sides = np.empty((planes, rows + 1, rows + 1)), np.empty((planes, rows + 1, 1))
+        matrices[:, :-1, :-1] = self.gram
+        matrices[:, -1] = matrices[:, :, -1] = 1
+        matrices[:, -1, -1] = 0
+        matrices.reshape(planes, -1)[:, : -1 : rows + 2] += softness
+        sides[:, :-1, 0], sides[:, -1, 0] = targets, total
+        solved = np.linalg.solve(matrices, sides)
+        return solved[:, :-1, 0], solved[:, -1, 0]
+
 
 @dataclass(frozen=True)
 class FeatureSystem:
@@ -76,9 +94,11 @@ class FeatureSystem:
 
     features: Array
 
-    @property
-    def is_singular(self) -> bool:
-        return bool(self.features.shape[2] > self.features.shape[1] + 1)
+    def smaller(self) -> "System":
+        """The dual form, where it is no larger."""
+        _, size, rows = self.features.shape
+        small = rows <= max(size + 1, _ALWAYS_DUAL)
+        return GramSystem(self.features.mT @ self.features) if small else self
 
     def select(self, planes: Array) -> Self:
         return type(self)(select(self.features, planes))
@@ -97,10 +117,9 @@ class FeatureSystem:
         return product(self.weights(coefficients), self.features)
 
     def solve(self, softness: Array, targets: Array, total: Array | float) -> tuple[Array, Array]:
-        _, size, rows = self.features.shape
-        if rows <= size + 1:
-            return GramSystem(self.features.mT @ self.features).solve(softness, targets, total)
-        firmness = 1 / softness
+        if (smaller := self.smaller()) is not self:
+            return smaller.solve(softness, targets, total)
+        size, firmness = self.features.shape[1], 1 / softness
         weighted = self.features * firmness[:, None]
         mass = firmness.sum(axis=1)
         sums = self.weights(firmness)
