@@ -36,4 +36,4 @@ def digits_zip() -> bytes:
 
 def unseen_digit(digit: int) -> tuple[str, bytes]:
     """The path and content of a picture of this digit that is held out of training."""
-    return next(file for file in digit_files().items() if file[0].startswith(f"test/{digit}/"))
+    return max(file for file in digit_files().items() if file[0].startswith(f"test/{digit}/"))

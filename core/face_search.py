@@ -20,12 +20,13 @@ SCAN_SLACK = 0.2  # by which a window may miss each stage's threshold
 LOOK_SIDE = 34
 LOOK_SCALES = 1.1 ** np.arange(-3, 4)
 SURE_VOTES = 25  # textures seldom reach this
-LEAST_VOTES = 16  # enough for the best place in a picture with no sure face
+LEAST_VOTES = 7  # for a lone face that fills the picture
 PROVEN_VOTES = 30  # a place with fewer must also be as symmetric as faces are
 BLOB_SYMMETRY = 0.9  # only a smooth highlight is more so
 SIZE_RANGE = 4  # faces this many times smaller than a sure one are bystanders
 MOST_LOOKS = 60  # at one scale; bounds the time that a face-like pattern can take
-HARSH_SHARE = 0.1  # of the longest side: the least face that the second, dearer pass looks for
+GLANCE_SHARE = 1 / 25  # of the longest side: the least face that a glance looks for
+TILT = 18  # degrees; the cascade itself bears about ten
 RIM = 4  # a face may touch the picture's edge
 
 Detector = Callable[[Array, int, float], Array]  # levels, stride, slack -> (window, xy)
@@ -48,27 +49,41 @@ class Face(NamedTuple):
         return distance < 0.6 * max(self.side, other.side)
 
 
-def search(grey: Image.Image, least_side: float = WINDOW) -> list[Face]:
-    """The faces, largest first."""
-    found = _descend(grey, least_side, _in_plain_light)
-    if not any(face.sure for face in found):
-        found += _descend(grey, max(least_side, max(grey.size) * HARSH_SHARE), _in_harsh_light)
+def search(grey: Image.Image, *, largest_only: bool) -> list[Face]:
+    """The faces, largest first. The dearer detectors are tried only until a face is sure."""
+    size_range = 1 if largest_only else SIZE_RANGE
+    found: list[Face] = []
+    for detect, least_share in ((_in_plain_light, 0), (_in_harsh_light, 0.1), (_tilted, 0.1)):
+        if not any(face.sure for face in found):
+            found += _descend(grey, least_share, size_range, detect)
+    return _distinct(found)[: 1 if largest_only else None]
+
+
+def glance(grey: Image.Image) -> Face | None:
+    """The largest face, if one is plain to see. Cheap also where there is none."""
+    return next(iter(_distinct(_descend(grey, GLANCE_SHARE, 1, _in_plain_light))), None)
+
+
+def _distinct(found: list[Face]) -> list[Face]:
     kept: list[Face] = []
     for face in sorted(found, key=lambda face: -face.votes):
-        needed = SURE_VOTES if kept else LEAST_VOTES
-        if face.votes >= needed and not any(face.overlaps(other) for other in kept):
+        if (face.sure or not kept) and not any(face.overlaps(other) for other in kept):
             kept.append(face)
     return sorted(kept, key=lambda face: -face.side)
 
 
-def _descend(grey: Image.Image, least_side: float, detect: Detector) -> list[Face]:
+def _descend(
+    grey: Image.Image, least_share: float, size_range: float, detect: Detector
+) -> list[Face]:
     """Large sizes are cheap to scan, and a face among them spares the dear small ones."""
     found: list[Face] = []
-    side = float(min(grey.size))
-    while side >= max(WINDOW, least_side, *(face.side / SIZE_RANGE for face in found if face.sure)):
+    side, least_side = float(min(grey.size)), max(WINDOW, least_share * max(grey.size))
+    while side >= max([least_side, *(face.side / size_range for face in found if face.sure)]):
         for place in _scan(grey, side, detect):
             if not any(face.sure and face.overlaps(place) for face in found):
-                found.append(_settle(grey, place, detect))
+                place = _settle(grey, place, detect)
+                if _is_face(grey, place):
+                    found.append(place)
         side /= SCAN_STEP
     return found
 
@@ -89,14 +104,20 @@ def _scan(grey: Image.Image, side: float, detect: Detector) -> Iterator[Face]:
 
 def _settle(grey: Image.Image, place: Face, detect: Detector) -> Face:
     """Move to the middle of the windows that see a face, wherever the scan happened to hit."""
-    for promising in (0, 3, LEAST_VOTES / 2):
+    for promising in (0, 3, 6):
         if place.votes >= promising:
             place = _look(grey, place, detect)
-    if LEAST_VOTES <= place.votes < PROVEN_VOTES:
-        symmetry = _symmetry(grey, place)
-        if place.votes * symmetry < LEAST_VOTES / 2 or symmetry > BLOB_SYMMETRY:
-            return place._replace(votes=0)
     return place
+
+
+def _is_face(grey: Image.Image, place: Face) -> bool:
+    """A picture has few large places and many small ones to be fooled by, so small need more."""
+    if place.votes >= PROVEN_VOTES:
+        return True
+    needed = min(SURE_VOTES, LEAST_VOTES * (min(grey.size) / place.side) ** 0.6)
+    return (
+        place.votes >= needed and needed / 2 / place.votes < _symmetry(grey, place) < BLOB_SYMMETRY
+    )
 
 
 def _symmetry(grey: Image.Image, place: Face) -> float:
@@ -146,21 +167,34 @@ def region(
 
 
 def _in_harsh_light(levels: Array, stride: int, slack: float) -> Array:
-    """The windows that pass with the shadows lifted, and those that pass with the light evened."""
+    """The windows that pass with the light evened out: all round, and from side to side."""
     from scipy.ndimage import gaussian_filter
 
-    lifted = np.log(levels.astype(np.float32) + 8)
-    evened = np.exp(lifted - gaussian_filter(lifted, WINDOW / 4))
-    # Centred, since the cascade sums whole pictures in single precision.
-    views = (view - view.mean() for view in (lifted, evened))
+    logs = np.log(levels.astype(np.float32) + 8)
+    lights = gaussian_filter(logs, 6), 0.7 * gaussian_filter(logs, (12, 2))
+    views = (100 * np.exp(logs - light) for light in lights)
     return np.concatenate([_in_plain_light(view, stride, 4 * slack) for view in views])
+
+
+def _tilted(levels: Array, stride: int, slack: float) -> Array:
+    """The windows that pass with the picture turned either way, turned back."""
+    picture, middle = Image.fromarray(levels), np.array(levels.shape[::-1]) / 2
+    centres = []
+    for degrees in (TILT, -TILT):
+        turned = picture.rotate(degrees, Image.Resampling.BILINEAR, fillcolor=int(levels.mean()))
+        cos, sin = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
+        offsets = _in_plain_light(np.asarray(turned), stride, slack) - middle
+        centres.append(middle + offsets @ np.array([[cos, sin], [-sin, cos]]))
+    return np.concatenate(centres)
 
 
 def _in_plain_light(levels: Array, stride: int, slack: float) -> Array:
     """(window, xy): the centre of every window that passes the cascade."""
+    padded = np.zeros(np.add(levels.shape, 1), np.float32)  # the last row and column are not tried
+    # Centred, since the cascade sums whole pictures in single precision.
+    padded[:-1, :-1] = levels - np.float32(round(levels.mean()))
     found = _cascade(slack).detect_multi_scale(
-        # The cascade never tries the last row and column.
-        np.pad(levels, (0, 1)),
+        padded,
         scale_factor=2,
         step_ratio=stride,
         min_size=(WINDOW, WINDOW),
@@ -168,7 +202,9 @@ def _in_plain_light(levels: Array, stride: int, slack: float) -> Array:
         min_neighbor_number=1,
         intersection_score_threshold=2,  # above 1, no two windows are merged
     )
-    return np.array([(one["c"], one["r"]) for one in found]).reshape(-1, 2) + WINDOW / 2
+    return np.array([(one["c"] + WINDOW / 2, one["r"] + WINDOW / 2) for one in found]).reshape(
+        -1, 2
+    )
 
 
 @cache

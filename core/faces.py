@@ -9,13 +9,12 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from tensormachines.core.face_search import Face, region, search
+from tensormachines.core.face_search import Face, glance, region, search
 from tensormachines.core.pictures import WORKING_SIDE
 from tensormachines.core.samples import Array
 
 SEARCH_SIDE = 1000  # the longest side at which to decode a photo
 PROBE_COUNT = 7  # pictures that decide whether a set is cropped
-PROBE_SHARE = 1 / 30  # of the longest side: the least face that counts in that decision
 SMALL_SHARE = 0.45  # of the frame's area: a larger face is a tight crop already
 
 # Stored models depend on these: the size of a cut face, and its box in sides of the face's square.
@@ -48,17 +47,17 @@ def wants_crop(pictures: Sequence[Array]) -> bool:
     tally = {True: 0, False: 0}
     for levels in pictures:
         height, width = levels.shape[:2]
-        faces = search(_grey(levels), max(height, width) * PROBE_SHARE)
-        small = bool(faces) and bool(faces[0].side ** 2 < SMALL_SHARE * height * width)
+        face = glance(_grey(levels))
+        small = face is not None and bool(face.side**2 < SMALL_SHARE * height * width)
         tally[small] += 1
         if 2 * tally[small] > len(pictures):
             return small
     return False
 
 
-def find_faces(levels: Array) -> list[Box]:
-    """A box from hair to chin around each face, the largest first."""
-    return [_box(face) for face in search(_grey(levels))]
+def find_faces(levels: Array, *, largest_only: bool = False) -> list[Box]:
+    """A box from hair to chin around each face, the largest first. That alone is found sooner."""
+    return [_box(face) for face in search(_grey(levels), largest_only=largest_only)]
 
 
 def cut_face(levels: Array, box: Box) -> Array:

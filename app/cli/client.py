@@ -45,7 +45,7 @@ class Client:
             raise Failure(Exit.USAGE, f"{url} is not an address: {error}.") from None
         self._http = httpx.Client(
             base_url=self._url,
-            headers={"Authorization": f"Bearer {key}".encode()} if key else {},
+            headers={b"Authorization": f"Bearer {key.strip()}".encode()} if key else {},
             timeout=httpx.Timeout(None, connect=10),
             # A proxy named in the environment must not be handed what is meant for this machine.
             trust_env=self._url.host not in ("127.0.0.1", "localhost", "::1"),

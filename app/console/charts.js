@@ -14,7 +14,9 @@ const text = (x, y, anchor, content, attributes = {}) =>
 
 const shortened = (label) => {
   const letters = [...String(label)];
-  return letters.length > NAME_LENGTH ? `${letters.slice(0, NAME_LENGTH - 1).join("")}…` : String(label);
+  return letters.length > NAME_LENGTH
+    ? `${letters.slice(0, NAME_LENGTH - 1).join("")}…`
+    : String(label);
 };
 
 /** counts: [true class][predicted class] */
@@ -55,10 +57,28 @@ export function confusionMatrix(counts, classes) {
     text(margin - 6, middle(index), "end", name, { "font-size": size }),
     longest * size * 0.62 < step
       ? text(middle(index), margin - 8, "middle", name, { "font-size": size })
-      : text(6 - margin, middle(index), "start", name, { "font-size": size, transform: "rotate(-90)" }),
+      : text(6 - margin, middle(index), "start", name, {
+          "font-size": size,
+          transform: "rotate(-90)",
+        }),
   ]);
-  const ground = svg("rect", { x: margin, y: margin, width: side, height: side, rx: 4, class: "ground" });
+  const ground = svg("rect", {
+    x: margin,
+    y: margin,
+    width: side,
+    height: side,
+    rx: 4,
+    class: "ground",
+  });
   return chart(margin + side, margin + side, "Confusion matrix", ground, cells, labels);
+}
+
+function ticks(low, high) {
+  const unit = 10 ** Math.floor(Math.log10((high - low) / 7));
+  const step = [1, 2, 5, 10].find((times) => (high - low) / (times * unit) <= 7) * unit;
+  const first = Math.ceil(low / step);
+  const length = Math.floor(high / step) - first + 1;
+  return Array.from({ length }, (_, index) => +((first + index) * step).toPrecision(6));
 }
 
 export function scoreHistogram({ edges, counts }, threshold) {
@@ -80,7 +100,6 @@ export function scoreHistogram({ edges, counts }, threshold) {
     svg("line", { x1: left, x2: right, y1: y(count), y2: y(count), class: "rule" }),
     text(left - 6, y(count), "end", count),
   ]);
-  const ticks = [0, 0.25, 0.5, 0.75, 1].map((share) => low + share * range);
   const at = x(threshold);
   const onRight = at > (left + right) / 2;
   return chart(
@@ -89,12 +108,18 @@ export function scoreHistogram({ edges, counts }, threshold) {
     `Histogram of anomaly scores, with the threshold at ${rounded(threshold)}`,
     levels,
     bars,
-    ticks.map((score) => text(x(score), bottom + 14, "middle", +score.toPrecision(2))),
+    ticks(low, low + range).map((score) => text(x(score), bottom + 14, "middle", score)),
     text((left + right) / 2, bottom + 34, "middle", "anomaly score"),
     svg("line", { x1: at, x2: at, y1: 4, y2: bottom, class: "threshold" }),
-    text(at + (onRight ? -6 : 6), 12, onRight ? "end" : "start", `threshold ${rounded(threshold)}`, {
-      class: "on-light",
-    }),
+    text(
+      at + (onRight ? -6 : 6),
+      12,
+      onRight ? "end" : "start",
+      `threshold ${rounded(threshold)}`,
+      {
+        class: "on-light",
+      },
+    ),
   );
 }
 
@@ -107,13 +132,20 @@ function raster(values, colour, description) {
   return canvas;
 }
 
-const [FOR, AGAINST, NEITHER] = [[43, 62, 200], [217, 98, 20], [246, 246, 250]];
+const [FOR, AGAINST, NEITHER] = [
+  [43, 62, 200],
+  [217, 98, 20],
+  [246, 246, 250],
+];
 
 /** weights: from -1 to 1. */
 export const planePicture = (weights, description) =>
   raster(
     weights,
-    (weight) => NEITHER.map((level, band) => level + Math.abs(weight) * ((weight > 0 ? FOR : AGAINST)[band] - level)),
+    (weight) =>
+      NEITHER.map(
+        (level, band) => level + Math.abs(weight) * ((weight > 0 ? FOR : AGAINST)[band] - level),
+      ),
     description,
   );
 

@@ -36,7 +36,12 @@ export const card = (title, ...children) =>
 export const problem = (error) => html("p", { class: "problem", role: "alert" }, error.message);
 
 export function table(names, rows) {
-  const line = (tag) => (cells) => html("tr", {}, cells.map((cell) => html(tag, {}, cell)));
+  const line = (tag) => (cells) =>
+    html(
+      "tr",
+      {},
+      cells.map((cell) => html(tag, {}, cell)),
+    );
   const head = html("thead", {}, line("th")(names));
   const body = html("tbody", {}, rows.map(line("td")));
   return html("div", { class: "scroll", tabindex: 0 }, html("table", {}, head, body));

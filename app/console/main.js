@@ -15,7 +15,7 @@ const shownReference = () => location.hash.match(/^#\/models\/(.+)/)?.[1];
 
 async function listModels() {
   const models = [];
-  for (let total = Infinity; models.length < total; ) {
+  for (let total = Infinity; models.length < total;) {
     const page = await call("GET", `models?limit=1000&offset=${models.length}`);
     models.push(...page.models);
     total = page.models.length && page.total;

@@ -23,28 +23,42 @@ export function reportCards({ name, version, report }) {
   const path = (what) => modelPath(`${name}:${version}`, what);
   const scores = card(
     "Anomaly scores",
-    hint(`Of held-out samples. Past the threshold, a sample is ${classes.length ? "unknown" : "an anomaly"}.`),
+    hint(
+      `Of held-out samples. Past the threshold, a sample is ${classes.length ? "unknown" : "an anomaly"}.`,
+    ),
     scoreHistogram(anomaly.histogram, anomaly.threshold),
   );
   const planes = card("Learned planes", later(call("GET", path("patterns")), planesView));
   const suspects = classes.length > 0 && suspectsCard(report.suspects, path("suspects"));
-  return html("div", { class: "grid" }, classes.length > 0 && confusionCard(report), scores, planes, suspects);
+  return html(
+    "div",
+    { class: "grid" },
+    classes.length > 0 && confusionCard(report),
+    scores,
+    planes,
+    suspects,
+  );
 }
 
 function later(pending, view) {
   const place = html("div");
-  pending.then(view).catch(problem).then((content) => fill(place, content));
+  pending
+    .then(view)
+    .catch(problem)
+    .then((content) => fill(place, content));
   return place;
 }
 
 function confusionCard({ validation, classes }) {
   const { confusion_matrix, confusions = [], reason } = validation;
   if (confusion_matrix?.length) {
-    const caption = hint("Held-out samples: a row for each true class, a column for each answer.");
+    const caption = hint("Of held-out samples: truth by row, answer by column.");
     return card("Confusion matrix", caption, confusionMatrix(confusion_matrix, classes));
   }
   const rows = confusions.map((one) => [String(one.label), String(one.predicted), one.count]);
-  const content = rows.length ? table(["Class", "Taken for", "Times"], rows) : hint(reason ?? "None.");
+  const content = rows.length
+    ? table(["Class", "Taken for", "Times"], rows)
+    : hint(reason ?? "None.");
   return card("Confusions", content);
 }
 
@@ -54,11 +68,13 @@ function planesView({ labels, patterns }) {
     const label = String(labels[index] ?? "normal");
     return tile(planePicture(weights, `The plane of ${label}`), label);
   });
-  return [hint("Blue speaks for a class, orange against it."), html("div", { class: "tiles" }, tiles)];
+  return [
+    hint("Blue speaks for a class, orange against it."),
+    html("div", { class: "tiles" }, tiles),
+  ];
 }
 
-const tile = (content, ...caption) =>
-  html("figure", {}, content, html("figcaption", {}, caption));
+const tile = (content, ...caption) => html("figure", {}, content, html("figcaption", {}, caption));
 
 function suspectsCard(suspects, path) {
   if (!suspects.length) return card("Suspect samples", hint("No sample looks mislabelled."));
@@ -66,12 +82,16 @@ function suspectsCard(suspects, path) {
     const tiles = pictures.map((levels, position) => {
       const { source, index, label, predicted } = suspects[position];
       const name = source ?? `Sample ${index}`;
-      const words = [html("b", {}, String(label)), " looks like ", html("b", {}, String(predicted))];
+      const words = [
+        html("b", {}, String(label)),
+        " looks like ",
+        html("b", {}, String(predicted)),
+      ];
       return tile(greyPicture(levels, name), words, html("small", {}, name));
     });
     return html("div", { class: "tiles wide" }, tiles);
   };
-  const caption = hint("These may be mislabelled: held out, they were taken for another class.");
+  const caption = hint("These may be mislabelled.");
   return card("Suspect samples", caption, later(call("GET", path), view));
 }
 

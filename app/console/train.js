@@ -25,7 +25,12 @@ export function trainView(takenNames) {
   const start = async (files) => {
     if (status.querySelector("progress")) return;
     if (await runJob(status, "POST", "train", { files, fields: fieldsFor(files) })) return;
-    status.append(row(button("Try again", () => start(files)), hint("with the options above")));
+    status.append(
+      row(
+        button("Try again", () => start(files)),
+        hint("with the options above"),
+      ),
+    );
   };
   const tryDigits = () =>
     example("digits.zip").then(
@@ -44,15 +49,23 @@ export function trainView(takenNames) {
     html("h1", {}, "Train a model"),
     hint("A few samples of each class are enough. Whatever you leave open is chosen for you."),
     html("div", { class: "card" }, form, zone, status),
-    html("div", { class: "grid three" }, LAYOUTS.map(([title, text]) => card(title, hint(text)))),
+    html(
+      "div",
+      { class: "grid three" },
+      LAYOUTS.map(([title, text]) => card(title, hint(text))),
+    ),
   ];
 }
 
 function optionsForm(takenNames) {
   const select = (choices) =>
-    html("select", {}, Object.entries(choices).map(([value, text]) => html("option", { value }, text)));
+    html(
+      "select",
+      {},
+      Object.entries(choices).map(([value, text]) => html("option", { value }, text)),
+    );
   const name = html("input", { placeholder: "From the upload", autocomplete: "off" });
-  const other = html("input", { placeholder: "rank=2 skip_damaged=true", autocomplete: "off" });
+  const other = html("input", { placeholder: "such as rank=2", autocomplete: "off" });
   const [algorithm, crop] = [select(ALGORITHMS), select(CROPS)];
   const form = html(
     "div",
@@ -64,7 +77,10 @@ function optionsForm(takenNames) {
   );
   const fieldsFor = (files) => {
     const typed = other.value.split(/\s+(?=\w+=)/).map((pair) => pair.trim().split(/=(.*)/, 2));
-    const chosen = [["algorithm", algorithm.value], ["crop", crop.value]];
+    const chosen = [
+      ["algorithm", algorithm.value],
+      ["crop", crop.value],
+    ];
     return Object.fromEntries([
       ["name", name.value.trim() || freeName(files[0].name, takenNames)],
       ...chosen.filter(([, value]) => value !== "auto"),
@@ -75,7 +91,10 @@ function optionsForm(takenNames) {
 }
 
 function freeName(path, takenNames) {
-  const words = path.split(/[/.]/)[0].slice(0, 40).match(/[a-z0-9]+/gi);
+  const words = path
+    .split(/[/.]/)[0]
+    .slice(0, 40)
+    .match(/[a-z0-9]+/gi);
   const stem = words?.join("-").toLowerCase() ?? "model";
   const taken = new Set(takenNames.map((name) => name.toLowerCase()));
   let name = stem;

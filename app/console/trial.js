@@ -31,7 +31,7 @@ export function trialCard(model) {
   );
   const inputs = html("div", {}, zone, knowsDigits(model) && digitButtons(attempt));
   fill(results, hint("The answer appears here, with a heat map of what drove it."));
-  return card("Try it", html("div", { class: "grid" }, inputs, results));
+  return card("Try it", html("div", { class: "trial" }, inputs, results));
 }
 
 const knowsDigits = ({ classes, sample_shape }) =>
@@ -83,7 +83,12 @@ function inputFigure(file, box) {
   const outline = html("div", { class: "outline" });
   image.addEventListener("load", () => {
     const [across, down] = [image.naturalWidth, image.naturalHeight];
-    for (const [side, whole] of Object.entries({ left: across, width: across, top: down, height: down })) {
+    for (const [side, whole] of Object.entries({
+      left: across,
+      width: across,
+      top: down,
+      height: down,
+    })) {
       outline.style[side] = percent(box[side] / whole);
     }
   });
@@ -92,7 +97,12 @@ function inputFigure(file, box) {
 
 function answerView(answer) {
   const source = hint(answer.source ?? `Sample ${answer.index}`);
-  const text = html("div", {}, answer.error ? problem({ message: answer.error }) : verdict(answer), source);
+  const text = html(
+    "div",
+    {},
+    answer.error ? problem({ message: answer.error }) : verdict(answer),
+    source,
+  );
   return html("article", { class: "answer" }, html("div", { class: "pictures" }), text);
 }
 

@@ -7,6 +7,8 @@ import { dropZone, picker } from "./files.js";
 import { announce, modelHash, runJob } from "./jobs.js";
 import { takePhotos } from "./webcam.js";
 
+const MOMENT = { dateStyle: "medium", timeStyle: "short" };
+
 export function classesCard({ name, classes }) {
   const status = html("div");
   const label = html("input", { autocomplete: "off", placeholder: "New or known" });
@@ -16,7 +18,9 @@ export function classesCard({ name, classes }) {
       if (!files.length) return;
       // Quoted, a name with a comma stays one label.
       const typed = label.value.trim();
-      const fields = typed ? { labels: /^[\w ]+$/.test(typed) ? typed : JSON.stringify(typed) } : {};
+      const fields = typed
+        ? { labels: /^[\w ]+$/.test(typed) ? typed : JSON.stringify(typed) }
+        : {};
       if (await runJob(status, "POST", modelPath(name, "samples"), { files, fields })) return;
       status.append(button("Try again", () => add(files)));
     } catch (error) {
@@ -29,7 +33,12 @@ export function classesCard({ name, classes }) {
     await runJob(status, "DELETE", modelPath(name, "classes", doomed));
   };
   const chip = (one) =>
-    html("li", {}, String(one), button("×", () => remove(one), { "aria-label": `Remove ${one}` }));
+    html(
+      "li",
+      {},
+      String(one),
+      button("×", () => remove(one), { "aria-label": `Remove ${one}` }),
+    );
   const zone = dropZone(
     "Drop the new samples here",
     add,
@@ -52,21 +61,26 @@ export function versionsCard({ name, versions }) {
     change(modelHash(name), "PUT", modelPath(name, "current"), { json: { version } });
   const erase = async () => {
     const consequence = "Every version is erased, with its training samples.";
-    if (await confirmErasing(`Delete ${name}?`, consequence)) change("#/", "DELETE", modelPath(name));
+    if (await confirmErasing(`Delete ${name}?`, consequence))
+      change("#/", "DELETE", modelPath(name));
   };
-  const rows = versions.toReversed().map(({ version, created, n_samples, accuracy, current }) => [
-    html("a", { href: modelHash(`${name}:${version}`) }, `v${version}`),
-    new Date(created).toLocaleString([], { dateStyle: "short", timeStyle: "short" }),
-    n_samples,
-    percent(accuracy),
-    current
-      ? html("span", { class: "badge" }, "served")
-      : button("Serve", () => serve(version), { "aria-label": `Serve version ${version}` }),
-  ]);
+  const rows = versions
+    .toReversed()
+    .map(({ version, created, n_samples, accuracy, current }) => [
+      [
+        html("a", { href: modelHash(`${name}:${version}`) }, `v${version} `),
+        html("small", {}, new Date(created).toLocaleString([], MOMENT)),
+      ],
+      n_samples,
+      percent(accuracy),
+      current
+        ? html("span", { class: "badge" }, "served")
+        : button("Serve", () => serve(version), { "aria-label": `Serve version ${version}` }),
+    ]);
   return card(
     "Versions",
     hint("Serve an older version to roll back. New samples are added to the served one."),
-    table(["Version", "Trained", "Samples", "Accuracy", "State"], rows),
+    table(["Version", "Samples", "Accuracy", "State"], rows),
     row(button("Delete model", erase, { class: "danger" })),
     status,
   );

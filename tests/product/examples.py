@@ -1,0 +1,61 @@
+"""Made-up pictures of made-up people, and the programs that these tests need."""
+
+import os
+import shutil
+import sysconfig
+import zlib
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+SCRIPTS = Path(sysconfig.get_path("scripts"))
+PEOPLE = ("ann", "bob", "eve")
+
+
+def program(*names):
+    """The path of the first that is installed. Without one a test skips, except in CI."""
+    for name in names:
+        if path := shutil.which(name):
+            return path
+    return (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{names[0]} is not on PATH")
+
+
+def clean_environment(**settings):
+    kept = {key: value for key, value in os.environ.items() if "TENSORMACHINES_" not in key}
+    return kept | {f"TENSORMACHINES_{name.upper()}": value for name, value in settings.items()}
+
+
+def portrait(person, number):
+    """A smooth pattern that is the person's own, a little different in each picture."""
+    seed = zlib.crc32(person.encode())
+    pattern = np.random.default_rng(seed).uniform(40, 215, (7, 6))
+    pattern += np.random.default_rng([seed, number]).normal(0, 12, pattern.shape)
+    return Image.fromarray(pattern.clip(0, 255).astype(np.uint8)).resize((46, 56))
+
+
+def write_portraits(folder, person, numbers, suffix="png"):
+    folder.mkdir(parents=True, exist_ok=True)
+    paths = [folder / f"{number}.{suffix}" for number in numbers]
+    for number, path in zip(numbers, paths, strict=True):
+        portrait(person, number).save(path)
+    return paths
+
+
+def write_examples(folder):
+    """The files that the docs' examples name. photo.png is one more of ann."""
+    for person in PEOPLE:
+        write_portraits(folder / "photos" / person, person, range(1, 7))
+    shutil.make_archive(folder / "photos", "zip", folder / "photos")
+    portrait("ann", 99).save(folder / "photo.png")
+    write_portraits(folder / "zoe", "zoe", range(1, 4))
+    for person in ("s1", "s2", "s7"):
+        write_portraits(folder / "orl" / person, person, range(1, 6), "pgm")
+    shutil.make_archive(folder / "orl", "zip", folder / "orl")
+    shutil.copytree(folder / "orl/s7", folder / "s7")
+    return folder
+
+
+def train_on_photos(service, folder, name):
+    return service.train(name, [("photos.zip", (folder / "photos.zip").read_bytes())])
