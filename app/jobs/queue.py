@@ -28,6 +28,7 @@ _OWNED = "id = ? AND status = 'running' AND owner = ?"
 _NEXT = f"""SELECT id FROM jobs AS job WHERE status = 'queued' AND NOT EXISTS (
     SELECT 1 FROM jobs WHERE {_ACTIVE} AND model = job.model AND position < job.position
 ) ORDER BY position LIMIT 1"""
+_CLEARING_SECONDS = 10
 _ERASED_ERROR = "The reason was erased with the samples that it may have named."
 
 
@@ -209,9 +210,10 @@ class Queue:
                 self._models.check_droppable(name, version)
             if version is None or versions == [version]:
                 ended = [self._end(job_id, "cancelled") for job_id in self._active(name)]
+                self._erase(name, versions)
             else:
-                versions = [version]
-            self._erase(name, versions)
+                self._models.drop(name, versions := [version])
+                self._db.mark_for_scrub()
         self._clear(name, ended)
         return versions, [job.id for job in ended]
 
@@ -249,7 +251,10 @@ class Queue:
 
     def is_settled(self, job: Job) -> bool:
         """Whether the job has ended and been cleared up after: its folder goes last."""
-        return job.ended is not None and not self._store.job_folder(job.id).exists()
+        if job.ended is None:
+            return False
+        overdue = time.time() - job.ended > _CLEARING_SECONDS
+        return overdue or not self._store.job_folder(job.id).exists()
 
     def recover(self) -> None:
         """Requeue the jobs of processes that have died, and clear what they left."""

@@ -10,7 +10,7 @@ from pathlib import Path
 from types import FrameType
 from typing import TYPE_CHECKING, NamedTuple
 
-from tensormachines.app.errors import NoSpaceError, ServiceError
+from tensormachines.app.errors import NoSpaceError, NotFoundError, ServiceError
 from tensormachines.app.jobs.attempt import Machine
 from tensormachines.app.jobs.job import (
     InterruptedJobError,
@@ -124,10 +124,10 @@ class Runner:
     def _ended(self, job: Job) -> None:
         self._loop.call_soon_threadsafe(self._wake_waiters)
         # The error's text may name people's files, and a log is beyond the reach of erasing.
-        outcome = f"version={job.version}" if job.version else f"error={job.error_type}"
         logger.info(
-            "job=%s kind=%s model=%s status=%s %s seconds=%.3f tries=%d",
-            *(job.id, job.kind, job.model, job.status, outcome, job.seconds, job.tries),
+            "job=%s kind=%s model=%s status=%s version=%s error=%s seconds=%.3f tries=%d",
+            *(job.id, job.kind, job.model, job.status, job.version or "-"),
+            *(job.error_type or "-", job.seconds, job.tries),
         )
         self._on_job_end(job)
 
@@ -183,6 +183,9 @@ class Runner:
         except Exception:
             logger.exception("job=%s met a fault", job.id)
             self._give_up(job, JobError("The service met a fault of its own: see its log."))
+        with suppress(NotFoundError):
+            if self.queue.get(job.id).status == "cancelled":  # its worker may have written since
+                remove_folder(self._store.job_folder(job.id))
 
     def _task(self, job: Job, order: Order) -> Task:
         models, folder = self._store.models, self._store.job_folder(job.id)

@@ -157,6 +157,7 @@ def _train(batch: Batch, options: Options, memory: int, supervisor: Supervisor) 
     shapes = {one.shape for one in values} if isinstance(values, list) else {values.shape[1:]}
     shape = max(shapes, key=math.prod)
     needed = training_bytes(len(values), shape, len(batch.classes()), options, memory)
+    needed += sum(one.nbytes for one in values) if isinstance(values, list) else values.nbytes
     if needed > memory:
         raise TooLargeError(
             f"Training on {len(values):,} samples of shape {list(shape)} needs about "

@@ -7,9 +7,10 @@ import traceback
 from multiprocessing.connection import Connection
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import ThreadpoolController, threadpool_limits
 
 from tensormachines.app.errors import ServiceError
+from tensormachines.app.jobs.blas import BlasThreads
 from tensormachines.app.jobs.job import JobError, Task
 from tensormachines.app.jobs.work import run_task
 from tensormachines.app.store.disk import reporting_full_disk
@@ -26,15 +27,14 @@ class _Remote:
     """The supervisor, at the far end of the socket. Each answer is the share of CPUs for now."""
 
     def __init__(self, connection: Connection, blas: ThreadpoolController) -> None:
-        self._connection, self._blas = connection, blas
-        self._threads, self._stage, self._told = 0, "", 0.0
+        self._connection, self._blas = connection, BlasThreads(blas)
+        self._threads, self._held = 1, 0
+        self._stage, self._told = "", 0.0
 
     def _ask(self, *question: object) -> None:
         self._connection.send(question)
-        threads = self._connection.recv()
-        if threads != self._threads:
-            self._blas.limit(limits=threads)
-            self._threads = threads
+        self._threads = self._connection.recv()
+        self._blas.adjust(self._threads, self._held)
 
     def progress(self, share: float, stage: str) -> None:
         if stage != self._stage or time.monotonic() - self._told > _PROGRESS_SECONDS:
@@ -42,6 +42,7 @@ class _Remote:
             self._stage, self._told = stage, time.monotonic()
 
     def hold(self, size: int) -> None:
+        self._held = size
         self._ask("hold", size)
 
     def threads(self) -> int:
@@ -73,7 +74,8 @@ def _warm_up() -> None:
 
 
 def main(descriptor: int) -> None:
-    _warm_up()
+    with threadpool_limits(1):
+        _warm_up()
     blas = ThreadpoolController()
     with contextlib.suppress(EOFError, ConnectionError), Connection(descriptor) as connection:
         connection.send("ready")

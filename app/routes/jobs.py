@@ -50,8 +50,9 @@ def _view(job: Job, report: object = None) -> dict[str, Any]:
     return view | times | {"report": report}
 
 
-def _with_report(request: Request, job: Job, status: int = 200) -> Response:
-    report = job.version and request.app.state.store.models.report(job.id)
+async def _with_report(request: Request, job: Job, status: int = 200) -> Response:
+    models = request.app.state.store.models
+    report = job.version and await asyncio.to_thread(models.report, job.id)
     return json_response(_view(job, report), status)
 
 
@@ -62,7 +63,7 @@ async def answer_with_job(request: Request, job: Job, wait: bool) -> Response:
     if refusal := _REFUSALS.get(job.error_type or ""):
         response = problem_response(status_of(refusal), job.error or "", job=job.id)
     else:
-        response = await asyncio.to_thread(_with_report, request, job, 200 if job.ended else 202)
+        response = await _with_report(request, job, 200 if job.ended else 202)
     response.headers["Location"] = f"{request.scope.get('root_path', '')}/jobs/{job.id}"
     return response
 
@@ -82,9 +83,13 @@ def list_jobs(
 
 
 @router.get("/jobs/{id}", response_model=JobView)
-def show_job(request: Request, id: JobId) -> Response:
+async def show_job(request: Request, id: JobId) -> Response:
     """Show a job's progress and, once it has succeeded, its report."""
-    return _with_report(request, request.app.state.runner.queue.get(id))
+    runner: Runner = request.app.state.runner
+    job = runner.queue.get(id)
+    if job.ended:  # nobody is told that samples are erased before they are
+        job = await runner.wait(job)
+    return await _with_report(request, job)
 
 
 @router.delete("/jobs/{id}", response_model=JobView)

@@ -10,7 +10,7 @@ from typing import Any
 from pydantic_core import to_json
 
 from tensormachines.app.errors import DamagedError
-from tensormachines.app.store.disk import reporting_full_disk
+from tensormachines.app.store.disk import locked, reporting_full_disk
 
 # Of the database, the model files and the sample files together.
 FORMAT = 1
@@ -130,10 +130,12 @@ class Database:
 
     def scrub(self) -> None:
         """Rid the file and its log of erased rows: even `secure_delete` leaves stale copies."""
-        due = self.value("SELECT max(id) FROM scrubs_due")
-        if due is None:
+        latest = "SELECT max(id) FROM scrubs_due"
+        if self.value(latest) is None:
             return
-        with reporting_full_disk():
+        with locked(self._path.parent), reporting_full_disk():
+            if (due := self.value(latest)) is None:
+                return
             self.run("VACUUM")
             if not self.value("PRAGMA wal_checkpoint(TRUNCATE)"):  # 1 if a reader was in the way
                 self.run("DELETE FROM scrubs_due WHERE id <= ?", due)

@@ -1,9 +1,11 @@
 import os
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import pytest
 
 from tensormachines.app.errors import BusyError
+from tensormachines.app.jobs import blas
 from tensormachines.app.jobs.attempt import Machine
 from tensormachines.app.resources import MemoryBudget, cpu_quota, default_memory_budget
 from tensormachines.core.errors import TooLargeError
@@ -52,3 +54,23 @@ def test_past_the_budget_a_request_is_refused_and_a_job_waits():
         waiting.result()
         assert budget.used == 500
     assert budget.used == 0
+
+
+def test_blas_gets_its_share_less_the_cpus_that_others_use(monkeypatch):
+    clock, limits = SimpleNamespace(now=0.0, others=0.0), []
+
+    def sleep(seconds):
+        clock.now += seconds
+
+    monkeypatch.setattr(blas, "time", SimpleNamespace(monotonic=lambda: clock.now, sleep=sleep))
+    monkeypatch.setattr(blas, "_others_cpu_seconds", lambda: clock.others)
+    monkeypatch.setattr(blas.psutil, "cpu_count", lambda: 8)
+    controller = SimpleNamespace(limit=lambda **given: limits.append(given["limits"]))
+
+    blas.BlasThreads(controller).adjust(share=8, job_bytes=2**30)
+    threads = blas.BlasThreads(controller)
+    for seconds, busy_cpus, share in ((0.2, 0, 8), (1, 0, 8), (1, 0, 4), (1, 3, 8), (1, 8, 8)):
+        clock.now += seconds
+        clock.others += seconds * busy_cpus
+        threads.adjust(share, job_bytes=2**20)
+    assert limits == [8, 1, 8, 4, 5, 1]

@@ -2,6 +2,7 @@
 
 import threading
 import unicodedata
+import zipfile
 
 import numpy as np
 import pytest
@@ -21,6 +22,7 @@ from tests.jobs.helpers import (
     zipped,
 )
 from tests.service import npz_bytes
+from tests.shared_data import shared_file
 
 PROBES = np.concatenate([portraits(one, 2, first=9) for one in ("ann", "bob", "eve", "zed", "kim")])
 
@@ -92,16 +94,16 @@ def test_adding_and_removing_match_training_from_scratch(service, options):
 
 
 def test_pictures_of_any_size_join_a_set_of_flat_rows(service):
-    rows = {one: portraits(one).reshape(4, -1) / 255 for one in ("ann", "bob", "eve")}
+    rows = {one: portraits(one).reshape(4, -1) for one in ("ann", "bob", "eve")}
     labels = np.repeat([*rows], 4)
     service.train("rows", np.concatenate([*rows.values()])[:8], labels[:8], shape="24x20")
     add(service, "rows", album("eve"))
     service.train("all-rows", np.concatenate([*rows.values()]), labels, shape="24x20")
-    assert_same_answers(service, "rows", "all-rows", PROBES / 255)
+    assert_same_answers(service, "rows", "all-rows")
 
     large = [np.asarray(Image.fromarray(one).resize((60, 72))) for one in portraits("zed")]
     add(service, "rows", [(f"zed/{index}.png", png(one)) for index, one in enumerate(large)])
-    assert service.predict("rows", portraits("zed", 1, first=9) / 255)[0]["label"] == "zed"
+    assert service.predict("rows", portraits("zed", 1, first=9))[0]["label"] == "zed"
 
 
 def test_additions_to_a_one_class_model_need_no_labels(service):
@@ -111,6 +113,30 @@ def test_additions_to_a_one_class_model_need_no_labels(service):
     service.train("alone-fresh", portraits("ann", 7))
     assert_same_answers(service, "alone", "alone-fresh")
     assert post(service, "/models/alone/samples?wait=true", album("ann", "bob")).status_code == 422
+
+
+def test_additions_are_cropped_as_the_model_was(service):
+    with zipfile.ZipFile(shared_file("yale.zip")) as archive:
+        photos = {
+            person: [
+                (f"{person}/{mood}.gif", archive.read(f"yalefaces/subject0{person}.{mood}"))
+                for mood in ("happy", "sad", "wink")
+            ]
+            for person in (1, 2, 3)
+        }
+    service.train("cut", photos[1] + photos[2], crop="face")
+    added = add(service, "cut", photos[3])["report"]
+    fresh = service.train("cut-fresh", photos[1] + photos[2] + photos[3], crop="face")["report"]
+    assert (added["crop"], added["classes"]) == ("face", [1, 2, 3])
+    assert added["anomaly"]["threshold"] == pytest.approx(fresh["anomaly"]["threshold"], rel=1e-4)
+
+
+def test_groups_are_kept_when_samples_without_groups_are_added(service):
+    report = service.train("grouped", album("ann", "bob"), groups="a,a,a,a,b,b,b,b")["report"]
+    assert report["validation"]["accuracy"] is None  # no class has a second group to learn from
+    fresh = [*zip(("x.png", "y.png"), map(png, PROBES[[4, 6]]), strict=True)]
+    validation = add(service, "grouped", fresh, labels="eve")["report"]["validation"]
+    assert {one["label"] for one in validation["per_class"] if one["support"]} == {"eve"}
 
 
 def test_bad_additions_and_removals_change_nothing(service):
