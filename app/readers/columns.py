@@ -50,8 +50,11 @@ def groups_column(sheet: Sheet, fields: ReadFields) -> int | None:
 
 
 def _is_id(sheet: Sheet, index: int) -> bool:
+    named = bool(sheet.keys) and _ID_HEADER.fullmatch(sheet.keys[index]) is not None
+    if index > 0 and not named and any(sheet.rows[0][1][index : index + 1]):
+        return False
     cells = sheet.column(index)
-    if sheet.keys and _ID_HEADER.fullmatch(sheet.keys[index]):
+    if named:
         repeats = 2 * len(set(cells)) <= len(cells)  # as a class_id does
         if not repeats and (sheet.is_text(index) or sheet.whole_numbers(index)):
             return True

@@ -2,6 +2,8 @@
 
 import codecs
 import math
+import threading
+from contextlib import suppress
 from itertools import chain
 from typing import Any
 
@@ -15,6 +17,8 @@ from tensormachines.core.errors import DataError
 from tensormachines.core.samples import Array
 
 _NUMPY_COUNTS_FASTER = 4096
+_MOST_BYTES_FOR_A_KEPT_PARSER = 4 << 20
+_kept = threading.local()
 
 
 def read_json(
@@ -56,7 +60,7 @@ def _split(name: str, body: bytes) -> tuple[Any, dict[str, Any]]:
     try:
         if body.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
             body = body.decode("utf-16").encode()
-        document = simdjson.Parser().parse(body.removeprefix(codecs.BOM_UTF8))
+        document = _parse(body.removeprefix(codecs.BOM_UTF8))
     except (ValueError, RuntimeError) as error:
         raise DataError(f"{name} is not valid JSON: {_syntax_fault(body, error)}.") from None
     if not isinstance(document, simdjson.Object):
@@ -71,6 +75,16 @@ def _split(name: str, body: bytes) -> tuple[Any, dict[str, Any]]:
         else:
             fields[key] = value
     return fields.pop("samples", None), fields
+
+
+def _parse(body: bytes) -> Any:
+    """A parser is kept for each thread: new buffers cost more in page faults than the parsing."""
+    if len(body) <= _MOST_BYTES_FOR_A_KEPT_PARSER:
+        with suppress(AttributeError, RuntimeError):  # none yet, or its last document is in use
+            return _kept.parser.parse(body)
+        _kept.parser = simdjson.Parser()
+        return _kept.parser.parse(body)
+    return simdjson.Parser().parse(body)
 
 
 def _syntax_fault(body: bytes, error: Exception) -> str:
