@@ -9,7 +9,6 @@ import numpy as np
 from tensormachines.core.samples import Array
 
 _KEPT_SCORES = 4000
-_TAIL = 0.25
 
 
 def softmax(scores: Array, sharpness: float) -> Array:
@@ -46,24 +45,26 @@ class AnomalyScale:
     """Joins several signals of strangeness into one score, and knows its ordinary values.
 
     centre, spread: (signal,). ordinary: held-out scores of ordinary samples, ascending.
+    tail: past the highest of them, the rise in score that makes a false alarm e times rarer.
     """
 
     centre: Array
     spread: Array
     ordinary: Array
+    tail: float
 
     @classmethod
-    def fit(cls, signals: Array, handicaps: Array, least_spread: Array) -> Self:
+    def fit(cls, signals: Array, handicaps: Array, least_spread: Array, tail: float = 0.25) -> Self:
         """From held-out signals (sample, signal).
 
         A signal counts for less by its handicap, in spreads.
         least_spread keeps a few samples that happen to agree from making a signal oversensitive.
         """
         spread = np.sqrt(signals.var(axis=0) + least_spread**2 / len(signals))
-        scale = cls(np.median(signals, axis=0) + handicaps * spread, spread, np.empty(0))
+        scale = cls(np.median(signals, axis=0) + handicaps * spread, spread, np.empty(0), tail)
         ordinary = np.sort(scale.score(signals))
         kept = np.linspace(0, len(ordinary) - 1, min(len(ordinary), _KEPT_SCORES))
-        return cls(scale.centre, spread, ordinary[kept.round().astype(int)])
+        return cls(scale.centre, spread, ordinary[kept.round().astype(int)], tail)
 
     def score(self, signals: Array) -> Array:
         """A soft maximum, so that one signal is enough to make a sample strange."""
@@ -74,8 +75,8 @@ class AnomalyScale:
         count = len(self.ordinary)
         above = false_alarm_rate * (count + 1)
         if above < 1:
-            # Past the highest score there is no evidence: assume an exponential tail.
-            return float(self.ordinary[-1] - _TAIL * math.log(max(above, 1e-12)))
+            # Past the highest score there is no evidence, only the assumed tail.
+            return float(self.ordinary[-1] - self.tail * math.log(max(above, 1e-12)))
         rank = max(0.0, count - above)
         lower = self.ordinary[int(rank)]
         return float(lower + (rank % 1) * (self.ordinary[math.ceil(rank)] - lower))

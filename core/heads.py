@@ -25,9 +25,9 @@ class Classifier:
     centres: Array
     sharpness: float
 
-    def __call__(self, frames: Array) -> tuple[Array, Array]:
-        """Scores (sample, class) and signals (sample, signal)."""
-        tensors = self.view(frames)
+    def judge(self, viewed: list[Array]) -> tuple[Array, Array]:
+        """Scores (sample, class) and signals (sample, signal), from each part's tensors."""
+        (tensors,) = viewed
         scores = self.machine.scores(tensors)
         offsets = self.centres[scores.argmax(axis=1)]
         offsets -= tensors.reshape(len(tensors), -1)
@@ -57,12 +57,12 @@ class Detector:
 
     parts: list[tuple[View, Machine | Residual]]
 
-    def __call__(self, frames: Array) -> tuple[None, Array]:
+    def judge(self, viewed: list[Array]) -> tuple[None, Array]:
         signals = [
-            scorer.signal(scorer(view(frames)))
+            scorer.signal(scorer(tensors))
             if isinstance(scorer, Residual)
-            else -scorer.scores(view(frames))[:, 0]
-            for view, scorer in self.parts
+            else -scorer.scores(tensors)[:, 0]
+            for (_, scorer), tensors in zip(self.parts, viewed, strict=True)
         ]
         return None, np.stack(signals, axis=1, dtype=np.float64)
 
@@ -75,3 +75,8 @@ class Detector:
             return Residual(**part) if "whitening" in part else Machine.from_dict(part)
 
         return cls([(view_from_dict(view), scorer(part)) for view, part in stored["parts"]])
+
+
+def viewed_by(head: Classifier | Detector, frames: Array) -> list[Array]:
+    """The tensors that each part of a head takes."""
+    return [view(frames) for view, _ in head.parts]

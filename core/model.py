@@ -10,7 +10,7 @@ import numpy as np
 from tensormachines.core.calibration import AnomalyScale, softmax
 from tensormachines.core.errors import DataError
 from tensormachines.core.features import Gradients
-from tensormachines.core.heads import Classifier, Detector
+from tensormachines.core.heads import Classifier, Detector, viewed_by
 from tensormachines.core.intake import Intake
 from tensormachines.core.kernels import chunks
 from tensormachines.core.samples import Array, Label, Samples
@@ -35,7 +35,7 @@ class Answers:
 @dataclass(frozen=True)
 class Model:
     """classes: empty for a one-class model, whose label, if it had one, is `normal`.
-    background: the mean training frame, which stands in for the parts that an explanation hides.
+    mean_tensors: for each part of the head, what stands in for whatever an explanation hides.
     patterns: (class, row, column), what each of the first planes responds to.
     """
 
@@ -45,7 +45,7 @@ class Model:
     false_alarm_rate: float
     classes: list[Label]
     normal: Label | None
-    background: Array
+    mean_tensors: list[Array]
     patterns: Array
     report: dict[str, Any]
 
@@ -54,7 +54,7 @@ class Model:
             raise DataError("There are no samples: send at least one.")
         frames = self.intake.frames(samples)
         off_scale = self.intake.off_scale(frames)
-        scores, strangeness = self.judge(frames)
+        scores, strangeness = self._judge(frames)
         rate = self.false_alarm_rate if false_alarm_rate is None else false_alarm_rate
         threshold = self.anomaly.threshold(rate)
         if off_scale.any():
@@ -67,10 +67,10 @@ class Model:
         probabilities[off_scale] = 0.99 / len(self.classes) + 0.01 * probabilities[off_scale]
         return Answers(scores.argmax(axis=1), probabilities, strangeness, strangeness > threshold)
 
-    def judge(self, frames: Array) -> tuple[Array | None, Array]:
+    def _judge(self, frames: Array) -> tuple[Array | None, Array]:
         """Class scores (sample, class), if there are classes, and anomaly scores (sample,)."""
         parts = chunks(len(frames), frames[0].size, _BATCH_VALUES)
-        results = [self.head(frames[part]) for part in parts]
+        results = [self.head.judge(viewed_by(self.head, frames[part])) for part in parts]
         scores = [result[0] for result in results if result[0] is not None]
         signals = np.concatenate([result[1] for result in results])
         return np.concatenate(scores) if scores else None, self.anomaly.score(signals)
@@ -120,7 +120,7 @@ class Model:
             "false_alarm_rate": self.false_alarm_rate,
             "classes": self.classes,
             "normal": self.normal,
-            "background": self.background,
+            "mean_tensors": self.mean_tensors,
             "patterns": self.patterns,
             "report": self.report,
         }

@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from tensormachines.core.choosing import splits
 from tensormachines.core.choosing.classifier import train_classifier
 from tensormachines.core.choosing.one_class import train_ocstm, train_residual
 from tensormachines.core.choosing.training_set import Progress, Task, TrainingSet
 from tensormachines.core.cost import DEFAULT_MEMORY_BUDGET
 from tensormachines.core.errors import DataError, OptionError
+from tensormachines.core.heads import viewed_by
 from tensormachines.core.intake import Intake
 from tensormachines.core.metrics import auc, label_keys, show_labels
 from tensormachines.core.model import Model
@@ -50,7 +50,7 @@ def train(
     outcome = trainer(data, Task(options, memory_budget, progress))
 
     known = names if normal is None else []
-    shown = data.frames[splits.subset(data.classes, 200, options.seed)]
+    shown = data.frames[:: -(-len(data) // 64)]
     model = Model(
         intake,
         outcome.head,
@@ -58,7 +58,7 @@ def train(
         options.false_alarm_rate,
         known,
         names[normal] if names and normal is not None else None,
-        shown.mean(axis=0, dtype=np.float64),
+        [tensors.mean(axis=0) for tensors in viewed_by(outcome.head, shown)],
         response_patterns(outcome, data),
         write_report(outcome, data, intake, known, sources, options.false_alarm_rate),
     )

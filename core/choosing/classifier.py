@@ -22,7 +22,7 @@ from tensormachines.core.solvers import Fit, fit
 
 # Settings are chosen on at most about this many samples.
 _CHOOSING_SIZE = 600
-# Other machines, and shifts of more than a few pictures, are tried only while the first makes more errors than this.
+# Below this accuracy, `auto` also tries other machines, and shifts of more than a few pictures.
 _GOOD_ENOUGH = 0.97
 _MOST_TO_SHIFT = 300
 _ASYMMETRY = 1.5
@@ -70,7 +70,7 @@ def train_classifier(data: TrainingSet, task: Task) -> Outcome:
 def _choose(
     data: TrainingSet, whole: TrainingSet, views: list[View], task: Task
 ) -> tuple[Trial, list[Trial], Array, str]:
-    """The best trial on `data`, all trials, the best view's tensors, and how they were validated."""
+    """The best trial on `data`, all trials, the best view's tensors, and the validation method."""
     options = task.options
     screening = Screening(data, views, options)
     best = screening.run(may_mirror=not isinstance(options.rank_of(), int))
@@ -166,8 +166,10 @@ def _anomaly_scale(signals: Array, scores: Array) -> AnomalyScale:
 def _without_validation(data: TrainingSet, views: list[View], task: Task) -> Outcome:
     """Fixed rules choose, unless disturbed copies show that the view cannot tell classes apart."""
     frames, classes = data.stand_ins(task.options.seed)
-    one_of_each_kind = {(type(view), getattr(view, "colour", None)): view for view in views[::-1]}
-    views = [view for view in views if view in one_of_each_kind.values()]
+    if isinstance(views[0], Gradients):
+        # One picture a class cannot show that colour misleads, and leaving it out can be fatal.
+        first = replace(views[0], colour=len(data.shape) == 3)
+        views = [first, *(view for view in views if not isinstance(view, Gradients))]
     best: tuple[float, Candidate, Fit, Classifier] | None = None
     for view, tensors in zip(views, tensors_of(views, data.frames), strict=True):
         sigma = next(iter(sigmas_for(view, tensors, task.options)))
@@ -179,14 +181,14 @@ def _without_validation(data: TrainingSet, views: list[View], task: Task) -> Out
             candidate = Candidate(view, spec, mirrored, shifted=len(data) <= _MOST_TO_SHIFT)
         fitted = _fit(candidate, tensors, data, task)
         head = Classifier(view, fitted.machine, _centres(tensors, data), 1.0)
-        accuracy = float((head(frames)[0].argmax(axis=1) == classes).mean())
+        accuracy = float((head.judge([head.view(frames)])[0].argmax(axis=1) == classes).mean())
         if best is None or accuracy > best[0] + 0.25:
             best = accuracy, candidate, fitted, head
         if best[0] >= 0.75:
             break
     assert best is not None
     _, candidate, fitted, head = best
-    scores, signals = head(frames)
+    scores, signals = head.judge([head.view(frames)])
     head = replace(head, sharpness=fit_sharpness(scores, classes))
     nothing = np.empty(0, int)
     anomaly = _anomaly_scale(signals, scores)
@@ -194,7 +196,7 @@ def _without_validation(data: TrainingSet, views: list[View], task: Task) -> Out
 
 
 def _is_symmetric(view: Gradients, tensors: Array, data: TrainingSet) -> bool:
-    """Whether pictures look like themselves when flipped, and none then looks like another class."""
+    """Whether pictures look like themselves when flipped, and none like another class."""
     some = tensors[:_CHOOSING_SIZE]
     flipped, plain = (column_distances(one, some).sum(axis=0) for one in (view.mirror(some), some))
     rivals = data.classes[: len(some), None] != data.classes[: len(some)]

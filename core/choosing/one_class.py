@@ -13,8 +13,8 @@ from tensormachines.core.choosing.refining import given_settings
 from tensormachines.core.choosing.training_set import Task, TrainingSet
 from tensormachines.core.choosing.trials import Candidate
 from tensormachines.core.choosing.views import candidate_views
-from tensormachines.core.features import Gradients, Raw, Standardised, View
-from tensormachines.core.heads import Detector
+from tensormachines.core.features import Gradients, Standardised, View
+from tensormachines.core.heads import Detector, viewed_by
 from tensormachines.core.kernels import kernel_variance, typical_column_distance
 from tensormachines.core.machine import MachineSpec
 from tensormachines.core.options import Options
@@ -49,9 +49,9 @@ def train_residual(data: TrainingSet, task: Task) -> Outcome:
         parts.append((view, residual))
         settings.append(view.params() | {"sigma": sigma, "ridge": options.ridge or ridge})
     head, notes = Detector(list(parts)), []
-    held_out = np.stack(signals, axis=1) if signals else head(data.stand_ins(options.seed)[0])[1]
+    held_out = np.stack(signals, axis=1) if signals else _stand_in_signals(head, data, options)
     handicaps = np.array([recipe[-1] for recipe in recipes])
-    anomaly = AnomalyScale.fit(held_out, handicaps, np.full(len(parts), 0.5))
+    anomaly = AnomalyScale.fit(held_out, handicaps, np.ones(len(parts)))
     method = "hold-out" if len(support) < len(data) else "leave-one-out" if signals else "none"
     if len(support) < len(data):
         notes = [f"The kernel was approximated on {len(support):,} of the {len(data):,} samples."]
@@ -62,7 +62,7 @@ def train_residual(data: TrainingSet, task: Task) -> Outcome:
 
 
 def _recipes(data: TrainingSet, options: Options) -> list[Recipe]:
-    """Nothing says what a fault will look like, so several views that miss different things watch."""
+    """Nothing says what a fault will look like, so views with different blind spots watch."""
     views = candidate_views(data, replace(options, algorithm="residual"))
     if isinstance(views[0], Gradients):
         levels = [view for view in views if not isinstance(view, Gradients)]
@@ -99,6 +99,10 @@ def _support_and_tested(data: TrainingSet, seed: int) -> tuple[Array, Array]:
     return support[:_MOST_SUPPORT], tested[:_MOST_HELD_OUT]
 
 
+def _stand_in_signals(head: Detector, data: TrainingSet, options: Options) -> Array:
+    return head.judge(viewed_by(head, data.stand_ins(options.seed)[0]))[1]
+
+
 def _sigma(options: Options, algorithm: str, chosen: float) -> float | None:
     return None if options.kernel_of(algorithm) == "linear" else options.sigma or chosen
 
@@ -116,8 +120,8 @@ def train_ocstm(data: TrainingSet, task: Task) -> Outcome:
     views = candidate_views(data, options, centred=options.kernel != "linear")
     view = views[0]
     tensors, rank = view(data.frames), options.rank_of()
-    width = 0.5 if isinstance(view, Raw) else 0.7
-    sigma = _sigma(options, "ocstm", width * typical_column_distance(tensors))
+    # Rank one degrades quickly with a wider σ.
+    sigma = _sigma(options, "ocstm", 0.6 * typical_column_distance(tensors))
     spec = MachineSpec("one_class_hinge", rank if isinstance(rank, int) else None, sigma)
     spec = replace(spec, **given_settings(options))
     folds = splits.make_folds(
@@ -136,9 +140,10 @@ def train_ocstm(data: TrainingSet, task: Task) -> Outcome:
     )
     head = Detector([(view, fitted.machine)])
     assert fitted.held_out is not None
-    held_out = -fitted.held_out[tested] if len(tested) else head(data.stand_ins(options.seed)[0])[1]
+    held_out = -fitted.held_out[tested] if len(tested) else _stand_in_signals(head, data, options)
     least_spread = 0.1 * np.abs(held_out).mean(axis=0) + 1e-12
-    anomaly = AnomalyScale.fit(held_out, np.zeros(1), least_spread)
+    # Its score is bounded, and strangers crowd near the bound: a long tail would pass them all.
+    anomaly = AnomalyScale.fit(held_out, np.zeros(1), least_spread, tail=0.1)
     method = {0: "none", 1: "hold-out"}.get(folds.max() + 1, f"{folds.max() + 1}-fold")
     strangeness = anomaly.score(held_out[: len(tested)])
     params = Candidate(view, spec).params()
