@@ -3,13 +3,14 @@
 import math
 from collections import Counter
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from tensormachines.core import folding, pictures
 from tensormachines.core.errors import DataError, OptionError
-from tensormachines.core.kernels import chunks
+from tensormachines.core.kernels import in_chunks
 from tensormachines.core.samples import Array, Order, Samples
 
 # A sample this many times stronger or weaker than every training sample is on another scale.
@@ -43,7 +44,7 @@ class Intake:
         """The intake for a training set, and its frames (sample, *frame_shape)."""
         intake = cls._layout(samples, shape)
         frames = intake.frames(samples)
-        strength = _strength(frames)
+        strength = np.sqrt(_sums_of_squares(frames) / frames[0].size, dtype=np.float64)
         intake = replace(
             intake,
             low=float(frames.min()),
@@ -67,7 +68,7 @@ class Intake:
         given, order = values.shape[1:], samples.order or "row"
         if not given or not all(given):
             raise DataError("Each sample must be a vector, matrix or tensor of numbers.")
-        _strength(values)
+        _sums_of_squares(values)
         shape, planar = given, False
         if len(given) == 1:
             shape, planar = _folded_shape(values, asked, order)
@@ -85,18 +86,25 @@ class Intake:
         values = self._folded(samples)
         if values.shape[1:] == self.frame_shape:
             return values
-        _strength(values)
+        _sums_of_squares(values)
         if not pictures.is_picture_shape(self.frame_shape):
             return np.stack([pictures.resize(one, *self.frame_shape[:2]) for one in values])
         return self._resized([_as_levels(one) for one in values], self.frame_shape)
 
-    def off_scale(self, frames: Array) -> Array:
-        """Which samples are on another scale than training, as 0..1 is to 0..255."""
-        strength = _strength(frames)
+    def off_scale(self, frames: Array) -> Array | None:
+        """Which samples are on another scale than training, as 0..1 is to 0..255; None if none."""
+        squares, (least, most) = _sums_of_squares(frames), self._usual_squares
+        # For a few samples, finding the extremes by position costs a fraction of a reduction.
+        if least <= squares.item(squares.argmin()) and squares.item(squares.argmax()) <= most:
+            return None
+        return np.asarray((squares < np.float64(least)) | (squares > np.float64(most)))
+
+    @cached_property
+    def _usual_squares(self) -> tuple[float, float]:
+        size = math.prod(self.frame_shape)
         # With few entries, a sample near zero is no surprise.
-        weakest = self.weakest if math.prod(self.frame_shape) >= 4 else 0.0
-        too_strong = strength > self.strongest * _GROSS_MISMATCH
-        return np.asarray(too_strong | (strength < weakest / _GROSS_MISMATCH))
+        weakest = self.weakest / _GROSS_MISMATCH if size >= 4 else 0.0
+        return size * weakest**2, size * (self.strongest * _GROSS_MISMATCH) ** 2
 
     def conform(self, samples: Samples) -> Samples:
         """New samples in the form of the training set, so that the two can be joined."""
@@ -104,7 +112,7 @@ class Intake:
             return samples
         if self.from_pictures:
             values = self._folded(samples)
-            if self.off_scale(values).any():
+            if self.off_scale(values) is not None:
                 raise DataError("The model was trained on pictures: give levels from 0 to 255.")
             levels = [pictures.shrink(_as_levels(one), self.working_side) for one in values]
             return Samples(levels, pictures=True)
@@ -118,6 +126,8 @@ class Intake:
     def _folded(self, samples: Samples) -> Array:
         values = np.asarray(samples.values)
         shape = values.shape[1:]
+        if shape == self.shape:
+            return values
         may_fold = len(self.given_shape) == 1 or samples.order is not None
         if may_fold and shape == (math.prod(self.shape),):
             return folding.fold(values, self.shape, samples.order or self.order, self.planar)
@@ -170,21 +180,21 @@ def show_shape(shape: tuple[int, ...]) -> str:
     return "x".join(map(str, shape)) or "()"
 
 
-def _strength(frames: Array) -> Array:
-    """Each sample's root mean square. One pass also finds values that cannot be used."""
+@np.errstate(over="ignore", invalid="ignore")
+def _sums_of_squares(frames: Array) -> Array:
+    """(sample,). The same pass finds values that cannot be used."""
     rows = frames.reshape(len(frames), -1)
-    squares = np.empty(len(rows))
-    kind = np.float32 if rows.dtype.itemsize <= 4 else np.float64
-    with np.errstate(over="ignore", invalid="ignore"):
-        for part in chunks(*rows.shape):
-            some = rows[part].astype(kind, copy=False)
-            squares[part] = np.vecdot(some, some)
-    if not (usable := squares < _LARGEST_VALUE).all():
+    squares = in_chunks(_row_squares, rows, rows.shape[1])
+    if not squares.item(worst := squares.argmax()) < _LARGEST_VALUE:  # argmax prefers NaN
         raise DataError(
-            f"Sample {int(usable.argmin())} holds NaN, infinity or numbers past 1e15: "
-            "replace or rescale them."
+            f"Sample {worst} holds NaN, infinity or numbers past 1e15: replace or rescale them."
         )
-    return np.asarray(np.sqrt(squares / rows.shape[1]))
+    return squares
+
+
+def _row_squares(rows: Array) -> Array:
+    floats = rows.astype(np.float32 if rows.itemsize <= 4 else np.float64, copy=False)
+    return np.asarray(np.vecdot(floats, floats))
 
 
 def _as_levels(matrix: Array) -> Array:

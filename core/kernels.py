@@ -5,7 +5,7 @@ vector is one column.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -32,6 +32,13 @@ def chunks(count: int, values_each: int, values: int = _CHUNK_VALUES) -> Iterato
     return (slice(start, start + step) for start in range(0, count, step))
 
 
+def in_chunks(function: Callable[[Array], Array], samples: Array, values_each: int) -> Array:
+    """function(samples), a chunk at a time if they would need too much memory at once."""
+    if len(samples) * values_each <= _CHUNK_VALUES:
+        return function(samples)
+    return np.concatenate([function(samples[part]) for part in chunks(len(samples), values_each)])
+
+
 def probe(count: int) -> slice:
     """Evenly spaced samples, enough to measure a scale."""
     return slice(None, None, -(-count // _PROBE_SAMPLES))
@@ -46,6 +53,7 @@ class Anchors:
         # Distances from the anchors' mean lose fewer digits than distances from zero.
         self._centre = columns.mean(axis=1, keepdims=True)
         table = self._extend(columns)
+        self._lowest = table[..., -2].min()
         table[..., :-2] *= 2
         table[..., -2:] = table[..., :-3:-1].copy()
         self._table = np.ascontiguousarray(table.mT)
@@ -65,8 +73,12 @@ class Anchors:
         return np.asarray(self._extend(columns) @ self._table)
 
     def kernel(self, columns: Array) -> Array:
-        values = self.exponents(columns)
-        return np.asarray(np.exp(values.clip(self._floor, 0.0, out=values), out=values))
+        extended = self._extend(columns)
+        values: Array = extended @ self._table
+        # |x - y|² is at most 2|x|² + 2|y|², so most kernels can be spared a pass.
+        if 2 * (extended[..., -2].min(initial=0) + self._lowest) < self._floor:
+            values.clip(self._floor, 0.0, out=values)
+        return np.asarray(np.exp(values, out=values))
 
     def mean_kernel(self, columns: Array) -> Array:
         """The full-rank kernel (sample, anchor): the mean over columns, each against its like."""

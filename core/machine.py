@@ -7,7 +7,7 @@ from typing import Any, Literal, Self
 import numpy as np
 
 from tensormachines.core.errors import OptionError
-from tensormachines.core.kernels import chunks, column_count
+from tensormachines.core.kernels import column_count, in_chunks
 from tensormachines.core.multiclass import Scheme
 from tensormachines.core.planes import ExplicitPlanes, KernelPlanes, Planes
 from tensormachines.core.samples import Array
@@ -84,12 +84,11 @@ class Machine:
 
     def scores(self, tensors: Array) -> Array:
         """(sample, class), larger if likelier. For one class it is <W, φ(X)>, larger if normal."""
-        dtype = self.norms.dtype
-        scores = np.empty((len(tensors), self.scheme.n_classes), dtype)
-        for part in chunks(len(tensors), self.planes.width):
-            values = self.planes.values(tensors[part].astype(dtype, copy=False))
-            scores[part] = self.scheme.scores(values, self.norms)
-        return scores
+        return in_chunks(self._scores, tensors, self.planes.width)
+
+    def _scores(self, tensors: Array) -> Array:
+        values = self.planes.values(tensors.astype(self.norms.dtype, copy=False))
+        return self.scheme.scores(values, self.norms)
 
     @property
     def flops_per_sample(self) -> int:
