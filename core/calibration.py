@@ -13,9 +13,9 @@ _KEPT_SCORES = 4000
 
 def softmax(scores: Array, sharpness: float) -> Array:
     """(sample, class) probabilities, in the order of the scores."""
-    logits = (scores - scores.max(axis=1, keepdims=True)) * sharpness
+    logits = (scores - np.maximum.reduce(scores, 1, keepdims=True)) * sharpness
     odds = np.exp(np.maximum(logits, -60, out=logits), out=logits)
-    return np.asarray(odds / odds.sum(axis=1, keepdims=True))
+    return np.asarray(odds / np.add.reduce(odds, 1, keepdims=True))
 
 
 def fit_sharpness(scores: Array, classes: Array) -> float:

@@ -13,7 +13,7 @@ from tensormachines.core.samples import Array
 
 def class_signals(scores: Array, distances: Array) -> Array:
     """(sample, 2): no plane claims the sample; it is far from the centre of the nearest class."""
-    return np.stack([-scores.max(axis=1), np.log(distances + 1e-30)], axis=1, dtype=np.float64)
+    return np.array([-np.maximum.reduce(scores, 1), np.log(distances + 1e-30)], np.float64).T
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Classifier:
         """Scores (sample, class) and signals (sample, signal), from each part's tensors."""
         (tensors,) = viewed
         scores = self.machine.scores(tensors)
-        offsets = self.centres[scores.argmax(axis=1)]
+        offsets = self.centres.take(scores.argmax(axis=1), axis=0)
         offsets -= tensors.reshape(len(tensors), -1)
         return scores, class_signals(scores, np.vecdot(offsets, offsets))
 

@@ -232,7 +232,7 @@ def _reduced(
     shape: tuple[int, ...], asked: tuple[int, ...] | None, side: int, shrinks: bool
 ) -> tuple[int, ...]:
     if asked is None:
-        return (*pictures.shrunk_size(*shape[:2], side), *shape[2:]) if shrinks else shape
+        return (*pictures.shrunk_size(shape[0], shape[1], side), *shape[2:]) if shrinks else shape
     if asked == shape:
         return shape
     if len(asked) < 2 or len(shape) > 3 or asked[2:] not in ((), shape[2:]):

@@ -55,25 +55,32 @@ class Model:
         frames = self.intake.frames(samples)
         off_scale = self.intake.off_scale(frames)
         scores, strangeness = self._judge(frames)
-        rate = self.false_alarm_rate if false_alarm_rate is None else false_alarm_rate
-        threshold = self.anomaly.threshold(rate)
-        if off_scale.any():
+        rate = false_alarm_rate
+        threshold = self._threshold if rate is None else self.anomaly.threshold(rate)
+        if off_scale is not None:
             least = max(threshold, self.anomaly.ordinary[-1]) + _OFF_SCALE_MARGIN
             strangeness[off_scale] = np.maximum(strangeness[off_scale], least)
         if scores is None or not isinstance(self.head, Classifier):
             return Answers(None, None, strangeness, strangeness > threshold)
         probabilities = softmax(scores, self.head.sharpness)
-        # Nearly even odds, which keep the order of the classes.
-        probabilities[off_scale] = 0.99 / len(self.classes) + 0.01 * probabilities[off_scale]
+        if off_scale is not None:  # nearly even odds, which keep the order of the classes
+            probabilities[off_scale] = 0.99 / len(self.classes) + 0.01 * probabilities[off_scale]
         return Answers(scores.argmax(axis=1), probabilities, strangeness, strangeness > threshold)
 
     def _judge(self, frames: Array) -> tuple[Array | None, Array]:
         """Class scores (sample, class), if there are classes, and anomaly scores (sample,)."""
+        if frames.size <= _BATCH_VALUES:
+            whole, signals = self.head.judge(viewed_by(self.head, frames))
+            return whole, self.anomaly.score(signals)
         parts = chunks(len(frames), frames[0].size, _BATCH_VALUES)
         results = [self.head.judge(viewed_by(self.head, frames[part])) for part in parts]
         scores = [result[0] for result in results if result[0] is not None]
         signals = np.concatenate([result[1] for result in results])
         return np.concatenate(scores) if scores else None, self.anomaly.score(signals)
+
+    @cached_property
+    def _threshold(self) -> float:
+        return self.anomaly.threshold(self.false_alarm_rate)
 
     @property
     def sample_shape(self) -> tuple[int, ...]:

@@ -16,7 +16,7 @@ from tensormachines.core.choosing.views import candidate_views
 from tensormachines.core.features import Gradients, Standardised, View
 from tensormachines.core.heads import Detector, viewed_by
 from tensormachines.core.kernels import kernel_variance, typical_column_distance
-from tensormachines.core.machine import MachineSpec
+from tensormachines.core.machine import Machine, MachineSpec
 from tensormachines.core.options import Options
 from tensormachines.core.residual import Residual
 from tensormachines.core.samples import Array
@@ -33,7 +33,8 @@ Recipe = tuple[View, float, float, float]
 
 
 def train_residual(data: TrainingSet, task: Task) -> Outcome:
-    options, parts, signals, settings = task.options, [], [], []
+    options, signals, settings = task.options, [], []
+    parts: list[tuple[View, Machine | Residual]] = []
     recipes = _recipes(data, options)
     support, tested = _support_and_tested(data, options.seed)
     for view, width, ridge, _ in recipes:
@@ -48,7 +49,7 @@ def train_residual(data: TrainingSet, task: Task) -> Outcome:
             signals.append(residual.signal(held_out_residuals(inverse, penalty, data.groups)))
         parts.append((view, residual))
         settings.append(view.params() | {"sigma": sigma, "ridge": options.ridge or ridge})
-    head, notes = Detector(list(parts)), []
+    head, notes = Detector(parts), []
     held_out = np.stack(signals, axis=1) if signals else _stand_in_signals(head, data, options)
     handicaps = np.array([recipe[-1] for recipe in recipes])
     anomaly = AnomalyScale.fit(held_out, handicaps, np.ones(len(parts)))

@@ -118,7 +118,7 @@ def _held_out_scores(
             for pair in scheme.pairs
         ]
         first_sides = np.concatenate(duels, axis=2)
-        fits = np.concatenate([first_sides, 1 - first_sides], axis=2)
+        fits = np.concatenate([first_sides, 1 - first_sides], axis=2)[..., : scheme.n_planes]
     else:
         fits = held_out_fits(gram, np.eye(n_classes)[classes], groups, penalties)
     return [scheme.scores(fit[:count] - 1, np.ones(scheme.n_planes)) for fit in fits]
@@ -137,6 +137,6 @@ def _gram(tensors: Array, mirrors: Array | None, sigma: float | None) -> tuple[A
         grams = [rows[0] @ some.T for some in rows]
     else:
         grams = [mean_kernel(tensors, some, sigma) for some in others]
-    gram = np.mean(grams, axis=0, dtype=np.float64)
+    gram = np.asarray(np.mean(grams, axis=0, dtype=np.float64))
     variance = float(grams[0].diagonal().mean(dtype=np.float64) - gram.mean())
     return gram, variance if variance > 1e-14 else 1.0

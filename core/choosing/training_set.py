@@ -46,7 +46,7 @@ class TrainingSet:
     @classmethod
     def arrange(cls, frames: Array, classes: Array, groups: Array | None, flat: bool) -> Self:
         """Sorted by content, so that the order of upload never changes the model."""
-        origin = np.lexsort((_checksums(frames), classes))
+        origin = np.lexsort((np.array(_checksums(frames)), classes))
         frames, classes = frames[origin], classes[origin]
         photos = _is_pictorial(frames)
         found = splits.near_duplicates(_sketches(frames, photos), classes, photos)

@@ -6,6 +6,8 @@ from typing import Any
 from tensormachines.core.features.gradients import Gradients
 from tensormachines.core.features.raw import Raw, Standardised
 
+__all__ = ["Gradients", "Raw", "Standardised", "View", "view_from_dict", "view_to_dict"]
+
 View = Gradients | Raw | Standardised
 
 _KINDS: dict[str, type[View]] = {"gradients": Gradients, "raw": Raw, "standardised": Standardised}
