@@ -20,8 +20,8 @@ from tensormachines.core.machine import MachineSpec
 from tensormachines.core.samples import Array
 from tensormachines.core.solvers import Fit, fit
 
-# Settings are chosen on at most about this many samples.
-_CHOOSING_SIZE = 600
+# Settings are chosen on at most about this many samples, and fewer if they are very large.
+_CHOOSING_SIZE, _CHOOSING_VALUES = 600, 30_000_000
 # Below this accuracy, `auto` also tries other machines, and shifts of more than a few pictures.
 _GOOD_ENOUGH = 0.97
 _MOST_TO_SHIFT = 300
@@ -33,7 +33,8 @@ _HANDICAPS = np.array([0.0, 1.0])
 
 
 def train_classifier(data: TrainingSet, task: Task) -> Outcome:
-    sample = data.take(splits.subset(data.classes, _CHOOSING_SIZE, task.options.seed))
+    size = int(np.clip(_CHOOSING_VALUES // data.frames[0].size, 60, _CHOOSING_SIZE))
+    sample = data.take(splits.subset(data.classes, size, task.options.seed))
     views = candidate_views(data, task.options)
     if not sample.testable.any():
         return _without_validation(data, views, task)
