@@ -9,6 +9,7 @@ from pydantic.json_schema import models_json_schema
 
 from tensormachines.app.auth import OPEN_PATHS
 from tensormachines.app.problems import MEDIA_TYPE
+from tensormachines.app.readers import ReadFields
 from tensormachines.app.schemas.answering import Problem
 from tensormachines.app.schemas.inference import InferError, InferRequest
 
@@ -28,7 +29,7 @@ FLAT = [[1, 0, 0], [9, 8, 9], [0, 0, 1]]
 _FILE = {"type": "string", "format": "binary"}
 _FILES = {
     "type": "array",
-    "items": _FILE,
+    "items": _FILE | {"example": ""},
     "description": "Pictures, archives of them, arrays or tables, recognised by their content.",
 }
 _SAMPLES = {
@@ -48,7 +49,11 @@ def request_body(
     example: a JSON body that runs. hidden: fields that are accepted, but of no use here.
     """
     properties = schema.model_json_schema()["properties"]
-    fields = {name: field for name, field in properties.items() if name not in hidden}
+    # The options for reading odd files come last.
+    names = sorted(
+        properties, key=lambda name: name != "labels" and name in ReadFields.model_fields
+    )
+    fields = {name: properties[name] for name in names if name not in hidden}
     form = {"files": _FILES} | {name: _form_field(field) for name, field in fields.items()}
     content = {
         "application/json": {
@@ -126,8 +131,15 @@ def _add_shared(document: Json) -> None:
         content = {media_type: {"schema": {"$ref": f"#/components/schemas/{name}"}}}
         for operation in operations.values():
             responses = operation["responses"]
-            responses.pop("422", None)
-            responses["4XX"] = {"description": "The request cannot be used.", "content": content}
+            if "422" in responses or "requestBody" in operation:
+                responses["422"] = {
+                    "description": "A file or field is at fault.",
+                    "content": content,
+                }
+            responses["4XX"] = {
+                "description": "The key, the model or the size is at fault.",
+                "content": content,
+            }
             responses["5XX"] = {
                 "description": "No memory, queue or disk space just now (503, 507).",
                 "content": content,

@@ -7,9 +7,10 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, HTTPException, Path, Request, Response
 
-from tensormachines.app.openapi import EXAMPLE_MODEL, UPRIGHT
+from tensormachines.app.openapi import UPRIGHT
 from tensormachines.app.readers import ReadFields, Upload
 from tensormachines.app.routes.health import check
+from tensormachines.app.routes.models import Name
 from tensormachines.app.schemas.inference import (
     InferRequest,
     InferResponse,
@@ -31,8 +32,9 @@ from tensormachines.core.samples import Array
 
 router = APIRouter(prefix="/v2", tags=["Open Inference Protocol"])
 
-Name = Annotated[str, Path(description="The model's name.", examples=[EXAMPLE_MODEL])]
-Version = Annotated[str, Path(description="The version's number.", examples=["1"])]
+Version = Annotated[
+    str, Path(description="The version's number.", openapi_examples={"first": {"value": "1"}})
+]
 
 _INLINE_JSON_BYTES = 2**20
 _INFER_BODY = {

@@ -26,9 +26,10 @@ def answer(model: Model, queries: Queries, false_alarm_rate: float | None) -> An
     return Answers(*joined)
 
 
-def label_probabilities(class_index: Array, probabilities: Array) -> Array:
-    """probabilities: (sample, class)."""
-    return probabilities[np.arange(len(class_index)), class_index]
+def label_probabilities(probabilities: Array) -> Array:
+    """probabilities: (sample, class). The label's is the highest."""
+    highest: Array = np.maximum.reduce(probabilities, 1)
+    return highest
 
 
 def predictions(
@@ -45,7 +46,7 @@ def predictions(
     if class_index is not None and probabilities is not None:
         classes = model.classes
         labels = [classes[index] for index in class_index.tolist()]
-        chances = label_probabilities(class_index, probabilities).tolist()
+        chances = label_probabilities(probabilities).tolist()
     columns = queries.indices, queries.sources, labels, chances, scores.tolist(), flags.tolist()
     rows = [
         {

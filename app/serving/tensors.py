@@ -151,7 +151,7 @@ def _columns(stored: StoredModel, queries: Queries, answers: Answers) -> dict[st
     }
     if answers.class_index is not None and answers.probabilities is not None:
         columns["label"] = [stored.model.classes[index] for index in answers.class_index.tolist()]
-        columns["probability"] = label_probabilities(answers.class_index, answers.probabilities)
+        columns["probability"] = label_probabilities(answers.probabilities)
     if stored.cropped:
         columns["box"] = [box or (-1, -1, -1, -1) for box in queries.boxes]
     return columns
