@@ -64,6 +64,9 @@ def bundle_batches(
     parts: dict[str | None, dict[str, Stored]] = {}
     for key, stored in arrays.items():
         parts.setdefault(split_and_role(key)[0], {})[key] = stored
+    has_test = any(split_and_role(key)[1] in _SAMPLE_NAMES for key in parts.get("test", ()))
+    if has_test and "train" not in parts and None in parts:  # X beside X_test
+        parts["train"] = parts[None]
     splits = [
         split
         for split in ("train", "val", "test")

@@ -17,6 +17,7 @@ Row = tuple[int, list[str]]  # the line in the file, from 1, and its cells
 MISSING = frozenset({"", "?", "-", "na", "n/a", "#n/a", "nan", "-nan", "null", "none", "<na>", "."})
 
 _PROBE_LINES = 60
+_RUN_LINES = 10
 _SPACING = r"[ '’\u00a0\u202f]"
 _GROUPED = {
     "point": re.compile(rf"[-+]?[1-9]\d{{0,2}}((,|{_SPACING})\d{{3}})+(\.\d*)?"),
@@ -31,6 +32,15 @@ def table_rows(name: str, content: bytes, encoding: str | None) -> tuple[Iterato
         list(islice(filter(str.strip, _lines(name, content, encoding)), _PROBE_LINES))
     )
     return _rows(_lines(name, content, encoding), delimiter), delimiter
+
+
+def scattered_rows(
+    name: str, content: bytes, encoding: str | None, delimiter: str, start: int, step: int
+) -> list[Row]:
+    """Short runs of rows past the line `start`, one run in `step`, without parsing the others."""
+    lines = enumerate(_lines(name, content, encoding), 1)
+    chosen = ((at, line) for at, line in lines if at > start and at // _RUN_LINES % step == 0)
+    return [(at, cells) for at, line in chosen for _, cells in _rows([line], delimiter)]
 
 
 def _lines(name: str, content: bytes, encoding: str | None) -> Iterator[str]:

@@ -64,11 +64,13 @@ def _is_id(sheet: Sheet, index: int) -> bool:
         return not sheet.keys and not any(row[index] for _, row in sheet.rows if index < len(row))
     if index > 0 or len(cells) < _LEAST_ROWS_TO_COUNT:
         return False
-    return any(cells == [str(start + at) for at in range(len(cells))] for start in (0, 1))
+    top = cells[: len(sheet.rows)]
+    return any(top == [str(start + at) for at in range(len(top))] for start in (0, 1))
 
 
 def _names_samples(sheet: Sheet, index: int) -> bool:
-    return sheet.is_text(index) and len(set(sheet.column(index))) == len(sheet.rows) > 1
+    count = len(sheet.rows) + len(sheet.later)
+    return sheet.is_text(index) and len(set(sheet.column(index))) == count > 1
 
 
 def _guess_label(

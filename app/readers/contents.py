@@ -8,7 +8,7 @@ from typing import NamedTuple
 from tensormachines.app.readers.archives import File, Walk
 from tensormachines.app.readers.batches import Batch
 from tensormachines.app.readers.bundles import bundle_batches
-from tensormachines.app.readers.cropping import Probe
+from tensormachines.app.readers.cropping import Crop, Probe
 from tensormachines.app.readers.guards import Allowance, blaming
 from tensormachines.app.readers.kinds import DATA_SUFFIX, PICTURE_KINDS, PICTURE_SUFFIX
 from tensormachines.app.readers.matlab import matlab_arrays
@@ -56,7 +56,7 @@ class Contents:
         self,
         uploads: Sequence[Upload],
         *,
-        crop: bool = False,
+        crop: Crop = None,
         probe: Probe | None = None,
         progress: Callable[[float], None] | None = None,
     ) -> None:

@@ -5,6 +5,7 @@ import zlib
 from bisect import insort
 from dataclasses import dataclass, field
 from operator import itemgetter
+from typing import Literal
 
 from tensormachines.app.readers.batches import Picture
 from tensormachines.app.readers.pictures import Size
@@ -12,12 +13,14 @@ from tensormachines.core import faces
 from tensormachines.core.pictures import shrink
 from tensormachines.core.samples import Array
 
+Crop = Literal["largest face", "every face"] | None
 
-def prepare(levels: Array, size: Size, working_side: int, *, crop: bool) -> Picture:
-    if not crop:
+
+def prepare(levels: Array, size: Size, working_side: int, crop: Crop) -> Picture:
+    if crop is None:
         return Picture([shrink(levels, working_side)], None, size)
     searched = shrink(levels, faces.SEARCH_SIDE)
-    found = faces.find_faces(searched)
+    found = faces.find_faces(searched, largest_only=crop == "largest face")
     cuts = [shrink(faces.cut_face(searched, box), working_side) for box in found]
     zoom = max(size) / max(searched.shape[:2])
     boxes = [faces.Box(*(round(value * zoom) for value in box)).within(*size) for box in found]

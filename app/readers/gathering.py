@@ -14,7 +14,7 @@ from tensormachines.app.readers.batches import (
 )
 from tensormachines.app.readers.bundles import bundle_batches, loaded, names_labels, split_and_role
 from tensormachines.app.readers.contents import Contents, Text
-from tensormachines.app.readers.cropping import prepare
+from tensormachines.app.readers.cropping import Crop, prepare
 from tensormachines.app.readers.guards import blaming, shape_text
 from tensormachines.app.readers.json_body import read_json
 from tensormachines.app.readers.label_tables import LabelFile
@@ -148,7 +148,7 @@ def share_out(values: list[Label], batches: list[Batch]) -> list[list[Label]]:
     return [values[end - len(batch) : end] for batch, end in zip(batches, ends, strict=True)]
 
 
-def search_arrays(batch: Batch, options: ReadOptions) -> None:
+def search_arrays(batch: Batch, options: ReadOptions, crop: Crop) -> None:
     """Look for faces in a batch of matrices, as in pictures."""
     values = batch.values
     if isinstance(values, list):
@@ -164,6 +164,6 @@ def search_arrays(batch: Batch, options: ReadOptions) -> None:
             "face can be sought: send pictures or matrices, or train with `crop=none`."
         )
     batch.values = [
-        prepare(levels, (len(levels), len(levels[0])), options.working_side, crop=True)
+        prepare(levels, (len(levels), len(levels[0])), options.working_side, crop)
         for levels in array_pictures(values)
     ]

@@ -44,7 +44,7 @@ _SYSTEM_FILE = re.compile(
     re.I,
 )
 _DOCUMENT = re.compile(
-    r"(^|/)(read[-_ ]?me|licen[cs]e|copying|notice|changelog|citation)[^/]*$"
+    r"(^|/)(read[-_ ]?me|licen[cs]e|copying|notice|changelog|citation)[^/]*(?<!\.[ct]sv)$"
     r"|\.(md|rst|names|html?|xml|ya?ml|py|m|ipynb|log)$",
     re.I,
 )

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import product
 
 import orjson
 
@@ -30,8 +31,36 @@ class LabelFile:
     declared: bool = False  # its name or header says that it holds labels
 
 
+class FileNames:
+    """Finds an uploaded file by any tail of its path, with or without its suffix."""
+
+    def __init__(self, paths: Sequence[str]) -> None:
+        self._paths: dict[str, list[str]] = {}
+        for path in paths:
+            parts = path.split("/")
+            for start, last in product(range(len(parts)), {parts[-1], stem(path)}):
+                self._paths.setdefault("/".join([*parts[start:-1], last]), []).append(path)
+
+    def matches(self, cell: str) -> list[str]:
+        """A table may give more folders than the upload has."""
+        parts = clean_path(cell).split("/")
+        tails = ("/".join(parts[start:]) for start in range(len(parts)))
+        return next((self._paths[tail] for tail in tails if tail in self._paths), [])
+
+    def only_match(self, cell: str, table: str) -> str | None:
+        """train.csv speaks of train/1.png, not of test/1.png."""
+        hints = {stem(table), *table.split("/")[:-1]}
+        nearness = {path: len(hints.intersection(path.split("/"))) for path in self.matches(cell)}
+        found = sorted(nearness, key=nearness.__getitem__, reverse=True)
+        if len(found) > 1 and nearness[found[0]] == nearness[found[1]]:
+            raise DataError(
+                f"{cell} in {table} could be {found[0]} or {found[1]}: write its folder too."
+            )
+        return found[0] if found else None
+
+
 def read_label_file(
-    name: str, kind: str, content: bytes, paths: Sequence[str], fields: ReadFields
+    name: str, kind: str, content: bytes, places: FileNames, fields: ReadFields
 ) -> LabelFile | None:
     """None if it is neither a list nor about these files."""
     declared = names_labels(stem(name))
@@ -41,16 +70,14 @@ def read_label_file(
             return LabelFile(name, checked_labels(name, document), declared=declared)
         if not isinstance(document, dict):
             return None
-        places = _places(paths, name)
-        if not any(clean_path(key) in places for key in document):
+        if not any(places.matches(key) for key in document):
             return None
         pairs = list(zip(document, checked_labels(name, document.values()), strict=True))
         return _by_path(name, pairs, places, declared)
     rows = list(table_rows(name, content, fields.encoding)[0])
-    places = _places(paths, name)
     words = [(line, row[0].rsplit(maxsplit=1)) for line, row in rows if len(row) == 1]
     if len(words) == len(rows) and not any(
-        len(row) > 1 and _matches(row[0], places) for _, row in words
+        len(row) > 1 and places.matches(row[0]) for _, row in words
     ):
         cells = [row[0] for _, row in rows]
         has_header = cells and header_key(cells[0]) in LABEL_HEADERS[:-1] + _GROUP_HEADERS
@@ -60,41 +87,16 @@ def read_label_file(
     return _from_table(Sheet(name, None, rows, []), places, fields, declared)
 
 
-def _places(paths: Sequence[str], table: str) -> dict[str, list[str]]:
-    """Each way to name a file (by any tail of its path, with or without suffix), and its files."""
-    places: dict[str, list[str]] = {}
-    for path in paths:
-        parts = path.split("/")
-        for start in range(len(parts)):
-            for last in {parts[-1], stem(path)}:
-                places.setdefault("/".join([*parts[start:-1], last]), []).append(path)
-    # train.csv speaks of train/1.png, not of test/1.png.
-    for key, found in places.items():
-        if len(found) > 1:
-            hints = {stem(table), *table.split("/")[:-1]}
-            nearness = [len(hints.intersection(path.split("/"))) for path in found]
-            best = max(nearness)
-            places[key] = [path for path, near in zip(found, nearness, strict=True) if near == best]
-    return places
-
-
-def _matches(cell: str, places: dict[str, list[str]]) -> list[str]:
-    """The table may give more folders than the upload has."""
-    parts = clean_path(cell).split("/")
-    tails = ("/".join(parts[start:]) for start in range(len(parts)))
-    return next((places[tail] for tail in tails if tail in places), [])
-
-
 def _from_table(
-    sheet: Sheet, places: dict[str, list[str]], fields: ReadFields, declared: bool
+    sheet: Sheet, places: FileNames, fields: ReadFields, declared: bool
 ) -> LabelFile | None:
     named = {(at, cell) for _, row in sheet.rows for at, cell in enumerate(row[:20])}
-    hits = Counter(at for at, cell in named if _matches(cell, places))
+    hits = Counter(at for at, cell in named if places.matches(cell))
     if not hits:
         return None
     files = min(hits, key=lambda at: (-hits[at], at))
     rows = [(line, row) for line, row in sheet.rows if len(row) > files]
-    start = next(at for at, (_, row) in enumerate(rows) if _matches(row[files], places))
+    start = next(at for at, (_, row) in enumerate(rows) if places.matches(row[files]))
     above = [row for _, row in rows[:start] if len(row) > 1]
     sheet = Sheet(sheet.name, above[0] if above else None, rows[start:], [])
     headed = [key for key in LABEL_HEADERS + LIKELY_LABEL_HEADERS if key in sheet.keys]
@@ -114,17 +116,13 @@ def _from_table(
 
 
 def _by_path(
-    name: str, pairs: list[tuple[str, Label]], places: dict[str, list[str]], declared: bool
+    name: str, pairs: list[tuple[str, Label]], places: FileNames, declared: bool
 ) -> LabelFile:
     by_path: dict[str, Label] = {}
     unmatched = 0
     for cell, label in pairs:
-        found = _matches(cell, places)
-        if len(found) > 1:
-            raise DataError(
-                f"{cell} in {name} could be {found[0]} or {found[1]}: write its folder too."
-            )
-        unmatched += not found
-        if found and by_path.setdefault(found[0], label) != label:
+        path = places.only_match(cell, name)
+        unmatched += path is None
+        if path is not None and by_path.setdefault(path, label) != label:
             raise DataError(f"{name} gives {cell} two different labels: keep one.")
     return LabelFile(name, by_path=by_path, unmatched=unmatched, declared=declared)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from tensormachines.app.readers.archives import archive_stem
 from tensormachines.app.readers.batches import Batch
@@ -9,7 +10,7 @@ from tensormachines.app.readers.bundles import names_labels
 from tensormachines.app.readers.contents import Contents, Text
 from tensormachines.app.readers.gathering import share_out
 from tensormachines.app.readers.guards import blaming
-from tensormachines.app.readers.label_tables import LabelFile, read_label_file
+from tensormachines.app.readers.label_tables import FileNames, LabelFile, read_label_file
 from tensormachines.app.readers.labels import array_labels, checked_labels, one_each, text_label
 from tensormachines.app.readers.paths import folder_classes, name_classes, split_of, stem
 from tensormachines.app.readers.results import LabelSource, Upload
@@ -22,6 +23,11 @@ def label_batches(
 ) -> LabelSource:
     labeller = _Labeller(contents, contents.batches, _mark_splits(contents.batches))
     source = labeller.label(label_files, [one for one in uploads if one.field == "labels"])
+    if source == "none" and contents.options.fields.labels_from is None:
+        contents.notes.append(
+            "No labels were found: class folders, `labels`, `label_column` or "
+            "`labels_from=names` would give them."
+        )
     labeller.group([one for one in uploads if one.field == "groups"])
     for text in contents.texts:
         contents.skip(text.path, "Neither samples nor their labels.")
@@ -58,6 +64,10 @@ class _Labeller:
     def __post_init__(self) -> None:
         self.fields = self.contents.options.fields
         self.paths = [batch.path for batch in self.batches]
+
+    @cached_property
+    def _file_names(self) -> FileNames:
+        return FileNames(self.paths)
 
     def label(self, label_files: list[LabelFile], uploads: list[Upload]) -> LabelSource:
         wanted = self.fields.labels_from
@@ -127,7 +137,10 @@ class _Labeller:
         folder = [parts[-1] for parts in self.folders if parts]
         if wanted != "folders":
             known = set(map(label_key, target.classes)) if target else set()
-            own_files = all(batch.single or batch.archive for batch in self.batches)
+            own_files = all(
+                batch.single or batch.archive or isinstance(batch.values, list)
+                for batch in self.batches
+            )
             names = name_classes(self.paths, demanded=False) if own_files else None
             one_new = target and names and (not folder or names[0] in known)
             if names and (len(set(names)) > 1 or one_new) and not known.intersection(folder):
@@ -166,7 +179,9 @@ class _Labeller:
 
     def _read(self, text: Text) -> LabelFile | None:
         with blaming(text.path):
-            return read_label_file(text.path, text.kind, text.content, self.paths, self.fields)
+            return read_label_file(
+                text.path, text.kind, text.content, self._file_names, self.fields
+            )
 
     def _read_uploads(self, uploads: list[Upload]) -> list[LabelFile]:
         given = Contents(self.contents.options, self.contents.allowance)

@@ -8,7 +8,7 @@ from functools import cached_property, partial
 
 from tensormachines.app.readers.archives import File
 from tensormachines.app.readers.batches import Batch, Picture
-from tensormachines.app.readers.cropping import Probe, prepare
+from tensormachines.app.readers.cropping import Crop, Probe, prepare
 from tensormachines.app.readers.guards import Allowance, blaming
 from tensormachines.app.readers.options import ReadOptions
 from tensormachines.app.readers.pictures import Decoder, simplest
@@ -23,7 +23,7 @@ _BYTES_PER_PICTURE = 1000  # the Python objects around its levels
 class PictureFiles:
     options: ReadOptions
     allowance: Allowance
-    crop: bool
+    crop: Crop
     probe: Probe | None
     on_damage: Callable[[str, DataError], None]
     _pending: deque[tuple[Batch, Callable[[], list[Picture]]]] = field(default_factory=deque)
@@ -71,9 +71,7 @@ class PictureFiles:
         with blaming(name):
             for decoded, original_size in decoder.pages(name, kind, content):
                 levels = simplest(decoded)
-                pictures.append(
-                    prepare(levels, original_size, options.working_side, crop=self.crop)
-                )
+                pictures.append(prepare(levels, original_size, options.working_side, self.crop))
                 if self.probe is not None:
                     self.probe.offer(pictures[-1], levels)
                 size += picture_bytes(pictures[-1])

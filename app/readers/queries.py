@@ -7,6 +7,7 @@ import numpy as np
 
 from tensormachines.app.readers.batches import Batch, is_one_sample, real_numbers, samples_first
 from tensormachines.app.readers.contents import Contents
+from tensormachines.app.readers.cropping import Crop
 from tensormachines.app.readers.gathering import gather, search_arrays, share_out
 from tensormachines.app.readers.guards import Allowance
 from tensormachines.app.readers.labelling import label_batches
@@ -27,7 +28,9 @@ def read_queries(
 ) -> Queries:
     """If `labelled`, a set that is split gives only its test part, and a photo only one face."""
     contents = Contents(options, Allowance(limits, options.memory))
-    contents.read([upload for upload in uploads if upload.field == "files"], crop=_crops(options))
+    contents.read(
+        [upload for upload in uploads if upload.field == "files"], crop=_crop(options, labelled)
+    )
     label_files = gather(contents, labelled=labelled)
     batches = contents.batches
     if labelled:
@@ -63,7 +66,7 @@ def json_queries(
         if options.fields.labels is None:
             raise _no_labels("The body")
         labels = one_each("`labels`", options.fields.labels, count, lenient=False)
-    if not isinstance(samples, list) and not _crops(options):
+    if not isinstance(samples, list) and _crop(options, labelled) is None:
         nothing = [None] * count
         part = Samples(samples, False, options.fields.order)
         return Queries([part], range(count), nothing, nothing, nothing, labels)
@@ -74,8 +77,10 @@ def json_queries(
     return _queries(batches, options, [], labelled=labelled, named=False)
 
 
-def _crops(options: ReadOptions) -> bool:
-    return options.target is not None and options.target.cropped
+def _crop(options: ReadOptions, labelled: bool) -> Crop:
+    if options.target is None or not options.target.cropped:
+        return None
+    return "largest face" if labelled else "every face"
 
 
 def _no_labels(name: str) -> DataError:
@@ -98,18 +103,18 @@ def _queries(
     labels: list[Label] = []
     faceless, start = [], 0
     for batch in batches:
-        if _crops(options):
-            search_arrays(batch, options)
+        if crop := _crop(options, labelled):
+            search_arrays(batch, options, crop)
         names: Sequence[str | None] = batch.sources() if named else [None] * len(batch)
         if isinstance(batch.values, list):
             owners, cuts = [], []
             for at, picture in enumerate(batch.values):
-                count = min(len(picture.cuts), 1) if labelled else len(picture.cuts)
+                count = len(picture.cuts)
                 if not count:
                     faceless.append(Faceless(start + at, names[at]))
                 owners += [at] * count
-                cuts += picture.cuts[:count]
-                boxes += [None] if picture.boxes is None else picture.boxes[:count]
+                cuts += picture.cuts
+                boxes += [None] if picture.boxes is None else picture.boxes
                 sizes += [picture.size] * count
             if parts and isinstance(parts[-1].values, list):
                 parts[-1].values.extend(cuts)

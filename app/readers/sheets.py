@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
 
@@ -20,12 +20,16 @@ def header_key(name: str) -> str:
 
 @dataclass
 class Sheet:
-    """rows: the first rows of data. titles: the lines above them that were passed over."""
+    """rows: the first rows of data. titles: the lines above them that were passed over.
+
+    later: some of the rows below, since a sorted table shows only one class at its top.
+    """
 
     name: str
     names: list[str] | None
     rows: list[Row]
     titles: list[int]
+    later: list[Row] = field(default_factory=list)
 
     @cached_property
     def width(self) -> int:
@@ -37,12 +41,12 @@ class Sheet:
 
     def column(self, index: int) -> list[str]:
         """Its cells that are not missing."""
-        cells = (row[index] for _, row in self.rows if index < len(row))
+        cells = (row[index] for _, row in self.rows + self.later if index < len(row))
         return [cell for cell in cells if cell.lower() not in MISSING]
 
     def is_text(self, index: int) -> bool:
         """Mostly text or, as in a label column, a good share of it beside whole numbers."""
-        rows = self.rows[:20] + self.rows[20::25]
+        rows = self.rows[:20] + (self.rows + self.later)[20::25]
         cells = [row[index] for _, row in rows if index < len(row)]
         kinds = Counter(map(_kind, cells))
         mixed = kinds["text"] >= max(2, len(cells) / 10) and all(

@@ -15,6 +15,7 @@ from tensormachines.app.readers.cells import (
     decimal_mark,
     is_comment,
     number,
+    scattered_rows,
     table_rows,
 )
 from tensormachines.app.readers.columns import choose_columns, groups_column
@@ -26,7 +27,7 @@ from tensormachines.app.readers.sheets import Sheet, read_sheet
 from tensormachines.core.errors import DataError
 from tensormachines.core.samples import Array, Label
 
-_PROBE_ROWS = 1000
+_PROBE_ROWS = 500  # at the top, and as many again below
 _MEMORY_PER_PROBED_BYTE = 30  # a cell of two bytes becomes a string of sixty
 _TOTALS = {"total", "total:", "totals", "grand total", "sum", "mean", "average"}
 _MISSING_LABEL = ("", "?", "nan", "#n/a")
@@ -48,15 +49,21 @@ def read_table(
 ) -> Table:
     fields = options.fields
     most_rows = max(content.count(b"\n"), content.count(b"\r")) + 1
-    probed_bytes = len(content) * min(_PROBE_ROWS, most_rows) // most_rows
+    probed_bytes = len(content) * min(2 * _PROBE_ROWS, most_rows) // most_rows
     allowance.check_room(name, probed_bytes * _MEMORY_PER_PROBED_BYTE)
     rows, delimiter = table_rows(name, content, fields.encoding)
     totals: list[Skipped] = []
     rows = _without_total(name, rows, totals)
     sheet = read_sheet(name, list(islice(rows, _PROBE_ROWS)), fields.header)
+    if most_rows > _PROBE_ROWS:
+        start, step = sheet.rows[-1][0], most_rows // _PROBE_ROWS
+        later = scattered_rows(name, content, fields.encoding, delimiter, start, step)
+        whole = [row for row in later if len(row[1]) == sheet.width and row[1] != sheet.names]
+        sheet.later = whole[:-1]  # the last could be a total
     columns = choose_columns(sheet, fields, options.target)
     features = columns["features"]
-    cells = ((line, row[at]) for line, row in sheet.rows for at in features if at < len(row))
+    probed = sheet.rows + sheet.later
+    cells = ((line, row[at]) for line, row in probed for at in features if at < len(row))
     decimal = fields.decimal or decimal_mark(name, cells, delimiter)
 
     shape = (min(most_rows, len(content) // len(features) + 1), len(features))

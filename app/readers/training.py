@@ -29,7 +29,8 @@ def read_training(
     source = label_batches(contents, gather(contents, labelled=True), uploads)
     if crop:
         for batch in contents.batches:
-            search_arrays(batch, options)
+            search_arrays(batch, options, "largest face")
+        contents.notes.append("Each picture was cut down to its largest face.")
     sides = {
         side: [batch for batch in contents.batches if (batch.split or "train") == side]
         for side in ("train", "val", "test")
@@ -66,7 +67,7 @@ def _read(
     contents = Contents(options, Allowance(limits, options.memory))
     contents.read(
         files,
-        crop=True,
+        crop="largest face",
         progress=lambda done: progress(start + done * (1 - start), "finding faces"),
     )
     return contents, True
@@ -120,11 +121,6 @@ def _with_faces(
                 "pictures, or train with `crop=none`."
             )
         contents.skip(sources[index], "No face was found.")
-    if crowded := [name for name, faces in zip(sources, cuts, strict=True) if len(faces) > 1]:
-        contents.notes.append(
-            f"The most prominent face was taken from each picture that shows several "
-            f"({len(crowded)}: {', '.join(crowded[:10])})."
-        )
     return kept
 
 

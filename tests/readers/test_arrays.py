@@ -101,6 +101,7 @@ def test_unclear_keys_name_the_option():
                 {"train/data": X, "train/target": Y, "test/data": X[:2] + 1, "test/target": Y[:2]}
             )
         },
+        {"a.npz": npz_bytes(X=X, y=Y, X_test=X[:2] + 1, y_test=Y[:2])},
         {"train.npz": npz_bytes(X=X, y=Y), "test.npz": npz_bytes(X=X[:2] + 1, y=Y[:2])},
         {
             "train-images-idx3-ubyte.gz": gzip.compress(idx(X)),

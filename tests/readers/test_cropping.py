@@ -36,7 +36,8 @@ def test_training_pictures_with_no_face_or_several():
         ["a/1.png", "b/0.png"],
     )
     assert found.skipped == [{"source": "a/0.png", "reason": "No face was found."}]
-    assert any("several" in note and "b/0.png" in note for note in found.notes)
+    larger = ask(files(b=[PAIR]), CROPPING).parts[0].values[0]
+    assert_array_equal(found.samples.values[1], larger)
     assert "b/0.png or any other picture of b" in refusal(
         files(a=PHOTOS[:1], b=[WALL]), crop="face"
     )

@@ -13,7 +13,7 @@ from tests.service import npy_bytes, npz_bytes
 
 X, Y = noise(4, 6, 5), np.array([1, 1, 2, 2])
 SET = pictures("a/1.png", "b/2.png") | {"labels.csv": b"file,label\n1.png,x\n2.png,y\n"}
-# MATLAB and HDF5 files are left to the service's tests: their libraries may crash a process.
+# Not MATLAB or HDF5: their libraries can crash or hang, which is why workers read them.
 ORIGINALS = {
     **{kind: picture(X[0], kind) for kind in ("PNG", "JPEG", "PPM", "BMP", "GIF", "TIFF", "WEBP")},
     "zip": zipped(SET),

@@ -195,6 +195,12 @@ def test_labels_from_a_table(name, table):
         assert (found.labels, found.labels_from, found.skipped) == ([7, "007", "x y"], "table", [])
 
 
+def test_each_side_of_a_split_may_have_its_own_table():
+    tables = {"train.csv": b"1.png,a\n2.png,b", "test.csv": b"1.png,b"}
+    found = read(pictures("train/1.png", "train/2.png", "test/1.png") | tables)
+    assert (found.labels, found.test.labels) == (["a", "b"], ["b"])
+
+
 def test_labels_after_a_space():
     assert read(pictures("1.png", "2.png") | {"train.txt": b"2.png cat\n1.png dog\n"}).labels == [
         "dog",

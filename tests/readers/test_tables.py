@@ -92,6 +92,13 @@ def test_label_before_pixels():
     assert read(files(table(digits, *pixels.T))).labels == digits
 
 
+@pytest.mark.parametrize("classes", [2, 1000])
+def test_labels_of_a_long_sorted_table(classes):
+    labels = np.repeat(np.arange(classes), 5000 // classes).tolist()
+    found = read(files(table(range(5000), *(noise(2, 5000) / 8), labels)))
+    assert (found.labels, found.samples.values.shape) == (labels, (5000, 2))
+
+
 def test_a_table_without_labels():
     found = read(files(table(A, B, C, header="x,y,z")))
     assert (found.labels, found.labels_from) == (None, "none")
