@@ -6,6 +6,7 @@ python -m benchmarks.soak [--requests 200000] [--models 500]
 import argparse
 import json
 import random
+import re
 import sys
 import tempfile
 import time
@@ -68,7 +69,8 @@ def send(url, names, count, seed):
 def megabytes(service):
     server = psutil.Process(service.process.pid)
     helpers = sum(child.memory_info().rss for child in server.children(recursive=True))
-    return round(server.memory_info().rss / 1e6), round(helpers / 1e6)
+    cached = re.search(r"^\w+_model_cache_bytes (.*)", service.client.get("/metrics").text, re.M)
+    return [round(size / 1e6) for size in (server.memory_info().rss, helpers, float(cached[1]))]
 
 
 def run_soak(store, requests, models):
@@ -88,10 +90,11 @@ def run_soak(store, requests, models):
         ]
         faults += [f"stray file {path}" for path in stray_files(service.store)]
         faults += ["a traceback in the log"] * ("Traceback" in service.log)
-    if sum(memory[-1]) > ALLOWED_GROWTH * sum(memory[ROUNDS // 2 - 1]):
+    server, helpers, cache = zip(*memory, strict=True)
+    total = np.add(server, helpers)
+    if total[-1] > ALLOWED_GROWTH * total[ROUNDS // 2 - 1]:
         faults.append("memory was still growing")
-    server, helpers = zip(*memory, strict=True)
-    measured = {"seconds": seconds, "server_mb": server, "workers_mb": helpers}
+    measured = {"seconds": seconds, "server_mb": server, "cache_mb": cache, "workers_mb": helpers}
     return {"statuses": dict(sorted(statuses.items())), **measured, "faults": faults}
 
 

@@ -12,7 +12,7 @@ from typing import BinaryIO
 
 from tensormachines.app.errors import NoSpaceError
 
-_FULL = "The store's disk is full: free some space, or delete models, and send the job again."
+_FULL = "The store's disk is full: free some space on it, then try again."
 
 
 @contextmanager

@@ -116,7 +116,7 @@ class Store:
 
     def check_space(self, reserve: int, incoming: int = 0) -> None:
         free = shutil.disk_usage(self.root).free
-        if free - incoming < reserve:
+        if free - incoming <= reserve:
             raise NoSpaceError(
                 f"The store's disk has {size_text(free)} free, and uploads must leave "
                 f"{size_text(reserve)} (`min_free_space`): free some space, or delete models."
