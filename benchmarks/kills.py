@@ -61,8 +61,9 @@ def strike(service, phase, rng):
 def audit(service, accepted):
     """Everything that is wrong, in words."""
     client, faults = service.client, []
-    jobs = {job["id"]: job for job in client.get("/jobs?limit=1000").json()["jobs"]}
-    jobs = {job_id: service.wait(job_id, seconds=600) for job_id in jobs}
+    offsets = range(0, client.get("/jobs").json()["total"], 100)
+    listed = [job for at in offsets for job in client.get(f"/jobs?offset={at}").json()["jobs"]]
+    jobs = {job["id"]: service.wait(job["id"], seconds=600) for job in listed}
     faults += [f"{job_id}: {job['error']}" for job_id, job in jobs.items() if not job["version"]]
     models = {name: client.get(f"/models/{name}").json() for name in MODELS}
     for job_id, name, person in accepted:
