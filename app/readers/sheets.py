@@ -121,7 +121,8 @@ def _kind(cell: str) -> str:
 
 def _is_data(row: list[str], numeric: list[int], width: int) -> bool:
     kinds = Counter(_kind(row[index]) for index in numeric if index < len(row))
-    if is_comment(row) or (len(row) < width and kinds["text"] >= kinds["number"]):
+    units = set(row) <= {"", "-"}
+    if units or is_comment(row) or (len(row) < width and kinds["text"] >= kinds["number"]):
         return False
     return kinds["text"] <= kinds["number"] and (kinds["number"] > 0 or len(row) >= width)
 

@@ -59,6 +59,7 @@ SAVED_AS = {
     "text ids": table([f"p{one}" for one in IDS], A, B, C, LABELS),
     "row of totals": table(LABELS, A, B, C) + "Total,1,2,3",
     "comments": "# made by hand, 1, 2, 3\n" + PLAIN + "# the end",
+    "row of units": HEADED.replace("\n", "\ncm,cm,kg,-\n-,-,-,-\n", 1),
     "two files joined": HEADED.replace("\n", "\na,b,c,kind\n", 3),
 }
 
