@@ -18,7 +18,7 @@ from tensormachines.app.schemas.inference import (
     ServerMetadata,
 )
 from tensormachines.app.serving.answers import answer
-from tensormachines.app.serving.call import Call, Source
+from tensormachines.app.serving.call import JSON_MEMORY, Call, Source
 from tensormachines.app.serving.tensors import (
     HEADER_LENGTH,
     output_types,
@@ -142,7 +142,7 @@ async def _parse(
     length = int(declared) if HEADER_LENGTH in request.headers else None
     parse = partial(read_request, body.uploads[0], length, compressed, call.settings)
     if compressed or int(declared) > _INLINE_JSON_BYTES:
-        return await call.decode(body.uploads, parse)
+        return await call.decode(body.uploads, parse, JSON_MEMORY * body.size)
     if isinstance(body.uploads[0].content, bytes):
         return parse()
     call.reserve(body.size)

@@ -1,6 +1,5 @@
 """POST /predict, /evaluate and /explain."""
 
-from dataclasses import replace
 from typing import Any
 
 import orjson
@@ -23,14 +22,13 @@ from tensormachines.app.store import StoredModel
 
 router = APIRouter(tags=["Answers"])
 
-_TRAINING_ONLY = ("crop", "groups")
 _LABELS = ("labels", "labels_from", "labels_key")
 
 
 def _documented(schema: type[QueryFields], example: Any, *hidden: str) -> dict[str, Any]:
     own = [name for name in schema.model_fields if name not in QueryFields.model_fields]
     usually_in_query = ("model", *own, "false_alarm_rate")
-    body = request_body(schema, example, hidden=(*hidden, *_TRAINING_ONLY, *usually_in_query))
+    body = request_body(schema, example, hidden=(*hidden, "groups", *usually_in_query))
     return body | in_query(schema, *usually_in_query)
 
 
@@ -101,11 +99,12 @@ async def explain(request: Request) -> Response:
             stored, queries, lambda: explanation(stored.model, queries, fields), heavy=True
         )
         if not _wants_picture(request.headers.get("accept", "")):
-            return await call.compute(stored, queries, lambda: _json(stored, found), heavy=True)
+            return await call.compute(
+                stored, queries, lambda: _explained(stored, found), heavy=True
+            )
         # The model saw it shrunk or cropped; the map is drawn over the whole of it.
-        whole = await call.read(
-            replace(stored, cropped=False), fields, source, side=fields.max_side
-        )
+        uncropped = fields.model_copy(update={"crop": "none"})
+        whole = await call.read(stored, uncropped, source, side=fields.max_side)
         picture = await call.compute(
             stored,
             whole,
@@ -113,6 +112,12 @@ async def explain(request: Request) -> Response:
             heavy=True,
         )
         return Response(picture, media_type="image/png")
+
+
+def _explained(stored: StoredModel, found: dict[str, Any]) -> Response:
+    # A row at a time, since orjson holds the GIL and a photo has millions of numbers.
+    rows = (orjson.dumps(row, option=orjson.OPT_SERIALIZE_NUMPY) for row in found["importance"])
+    return _json(stored, found | {"importance": list(map(orjson.Fragment, rows))})
 
 
 def _wants_picture(accept: str) -> bool:

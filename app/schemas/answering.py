@@ -19,6 +19,11 @@ class QueryFields(ReadFields):
     model_config = ConfigDict(defer_build=True)
 
     model: str = Field(description=f"{MODEL} It may be in the query instead.")
+    crop: Literal["face", "none", "auto"] = Field(
+        "auto",
+        description="Search pictures for faces. `auto` does as in training; `none` suits pictures "
+        "that are already cut to the face.",
+    )
     false_alarm_rate: float | None = Field(None, gt=0, lt=1, description=FALSE_ALARM_RATE)
 
 

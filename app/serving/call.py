@@ -17,6 +17,7 @@ from starlette.requests import Request
 from tensormachines.app.readers import (
     Queries,
     ReadFields,
+    ReadOptions,
     Upload,
     is_light,
     json_queries,
@@ -25,17 +26,20 @@ from tensormachines.app.readers import (
 )
 from tensormachines.app.schemas.answering import QueryFields
 from tensormachines.app.schemas.fields import parse_fields
-from tensormachines.app.serving.reading import content_of, is_npy, read_json_upload, read_options
+from tensormachines.app.serving.reading import crops, is_npy, read_json_upload, read_options
 from tensormachines.app.spooling import BODY_NAME
 from tensormachines.app.state import Parts
 from tensormachines.app.store import StoredModel
 from tensormachines.app.uploads import Body, receive
-from tensormachines.core.errors import DataError, OptionError
+from tensormachines.core.errors import DataError, OptionError, TooLargeError
 from tensormachines.core.samples import Array, Samples
 
 Fields = TypeVar("Fields", bound=QueryFields)
 Result = TypeVar("Result")
 
+JSON_MEMORY = 6  # Bytes that parsing takes, for each byte of text.
+
+_FIRST_DECODING_BYTES = 256 * 2**20
 _INLINE_SECONDS = 0.003
 _INLINE_FILES = 4
 _SECONDS_AN_ANSWER = 1e-6
@@ -103,7 +107,8 @@ class Call:
         if isinstance(upload.content, bytes):
             return read_json_upload(upload, self.settings)
         # JSON parsers hold the GIL, so a thread would not free the loop.
-        return await self.decode([upload], partial(read_json_upload, upload, self.settings))
+        memory = JSON_MEMORY * upload.content.stat().st_size
+        return await self.decode([upload], partial(read_json_upload, upload, self.settings), memory)
 
     async def read(
         self,
@@ -117,30 +122,52 @@ class Call:
         """side: keep pictures this long, rather than as long as the model needs."""
         numbers, uploads = source
         options = read_options(stored, fields, self.budget.total, side)
-        if numbers is not None:
-            read, light = partial(json_queries, numbers, options, labelled=labelled), True
-        elif (
-            uploads[0].name == BODY_NAME and is_npy(uploads[0]) and not (labelled or stored.cropped)
-        ):
-            if isinstance(uploads[0].content, bytes):
-                return npy_queries(uploads[0].content, options, self.settings)
-            self.reserve(uploads[0].content.stat().st_size)
-            content = await asyncio.to_thread(content_of, uploads[0])
-            return npy_queries(content, options, self.settings)
-        else:
-            read = partial(read_queries, uploads, options, self.settings, labelled=labelled)
-            light = len(uploads) <= _INLINE_FILES and all(map(is_light, uploads))
-        queries = read() if light and not stored.cropped else await self.decode(uploads, read)
-        if BODY_NAME in queries.sources:  # That is for messages; a body has no file name.
-            return replace(queries, sources=[None] * len(queries.sources))
-        return queries
+        is_body, searches = uploads[0].name == BODY_NAME, crops(stored, fields)
+        if numbers is not None and not searches:
+            return json_queries(numbers, options, labelled=labelled)
+        if is_body and not (labelled or searches) and is_npy(uploads[0]):
+            return npy_queries(await self._content(uploads[0]), options, self.settings)
+        read: Callable[[ReadOptions], Queries] = (
+            partial(read_queries, uploads, limits=self.settings, labelled=labelled)
+            if numbers is None
+            else partial(json_queries, numbers, labelled=labelled)
+        )
+        light = not searches and len(uploads) <= _INLINE_FILES and all(map(is_light, uploads))
+        queries = read(options) if light else await self._read_apart(uploads, read, options)
+        return _without_body_name(queries) if is_body else queries
 
-    async def decode(self, uploads: list[Upload], function: Callable[[], Result]) -> Result:
+    async def _content(self, upload: Upload) -> bytes:
+        if isinstance(upload.content, bytes):
+            return upload.content
+        self.reserve(upload.content.stat().st_size)
+        return await asyncio.to_thread(upload.content.read_bytes)
+
+    async def _read_apart(
+        self, uploads: list[Upload], read: Callable[[ReadOptions], Queries], options: ReadOptions
+    ) -> Queries:
+        """What files unpack to is known only once they are read, so start small and ask for more."""
+        budget = self.budget
+        memory = min(_FIRST_DECODING_BYTES, (budget.total - budget.job_limit) // 4 + 1)
+        while True:
+            try:
+                attempt = partial(read, replace(options, memory=memory))
+                return await self.decode(uploads, attempt, memory)
+            except TooLargeError:
+                if memory == budget.total:
+                    raise
+                free = budget.total - budget.used
+                memory = min(8 * memory, free if free > memory else budget.total)
+
+    async def decode(
+        self, uploads: list[Upload], function: Callable[[], Result], memory: int
+    ) -> Result:
         """Run the function, which reads these uploads, in a decoder process."""
         what = uploads[0].name + (f" or one of {len(uploads) - 1} more" if uploads[1:] else "")
         waiting = sum(len(one.content) for one in uploads if isinstance(one.content, bytes))
         with self.budget.reserve(waiting):
-            return await self.state.decoders.run(what, function)
+            async with self.state.decoders.turns:
+                with self.budget.reserve(max(0, memory - waiting)):
+                    return await self.state.decoders.run(what, function)
 
     async def compute(
         self, stored: StoredModel, queries: Queries, work: Callable[[], Result], heavy: bool = False
@@ -154,6 +181,16 @@ class Call:
         answers = count * (_BYTES_AN_ANSWER + 32 * len(model.classes))
         self.reserve(2 * samples + answers)
         return await asyncio.to_thread(work)
+
+
+def _without_body_name(queries: Queries) -> Queries:
+    """That name is for messages: a body has no file name, though the files in a zip have."""
+
+    def own(source: str | None) -> str | None:
+        return None if source is None or source.startswith(BODY_NAME) else source
+
+    faceless = [one._replace(source=own(one.source)) for one in queries.faceless]
+    return replace(queries, sources=list(map(own, queries.sources)), faceless=faceless)
 
 
 def _size(samples: Samples) -> int:

@@ -26,6 +26,7 @@ Result = TypeVar("Result")
 
 class Decoders:
     def __init__(self, count: int, timeout: float) -> None:
+        self.turns = asyncio.Semaphore(count)  # To wait for, before reserving memory to work in.
         self._threads = ThreadPoolExecutor(count, "decoder")
         self._timeout = timeout
         self._of_thread: dict[int, tuple[BaseProcess, Connection]] = {}

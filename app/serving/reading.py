@@ -9,12 +9,20 @@ from tensormachines.core.samples import Array
 _NPY = b"\x93NUMPY"
 
 
+def crops(stored: StoredModel, fields: ReadFields) -> bool:
+    return stored.cropped if fields.crop == "auto" else fields.crop == "face"
+
+
 def read_options(
     stored: StoredModel, fields: ReadFields, memory: int, side: int | None = None
 ) -> ReadOptions:
     model = stored.model
     target = Target(
-        model.sample_shape, model.takes_pictures, stored.cropped, stored.columns, model.classes
+        model.sample_shape,
+        model.takes_pictures,
+        crops(stored, fields),
+        stored.columns,
+        model.classes,
     )
     return ReadOptions(fields, target, side or model.working_side, memory=memory)
 

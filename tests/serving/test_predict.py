@@ -127,6 +127,16 @@ def test_each_face_gets_an_answer_and_a_photo_without_one_says_so(service, cropp
     assert middles == pytest.approx([128, 128, 428], abs=20)
 
 
+def test_the_search_for_faces_can_be_turned_off(service, cropping, portrait):
+    wall = raw(encoded(np.full_like(portrait, 180)), "image/png")
+    searched, whole = (
+        service.client.post(f"/predict?model={cropping}&crop={crop}", **wall).json()["predictions"]
+        for crop in ("auto", "none")
+    )
+    assert searched[0]["error"] == "No face was found in input 0."
+    assert whole[0]["is_anomaly"]
+
+
 GOOD = PICTURES[:1].tolist()
 
 

@@ -22,32 +22,37 @@ from tensormachines.app.serving.decoders import Decoders
 from tensormachines.app.settings import Settings
 from tensormachines.app.store import Store
 from tensormachines.core.errors import DataError, TooLargeError
-from tests.service import npy_bytes
+from tests.service import npy_bytes, npz_bytes
 from tests.serving.planted import detail, encoded, form, noise, stripes
 
 PICTURES, LABELS = stripes(1, seed=1)
 
 
-def test_past_the_memory_budget_a_large_request_is_asked_to_retry(service, striped):
+@pytest.mark.parametrize("encode", [npy_bytes, lambda samples: npz_bytes(X=samples)])
+def test_past_the_memory_budget_a_large_request_is_asked_to_retry(service, striped, encode):
+    """In this process, where the test can play the part of a job that holds the memory."""
     app, url = create_app(Settings(store=service.store)), f"/predict?model={striped}"
-    budget = MemoryBudget(2**30)
-    app.state.guard, app.state.runner = (
-        Guard(app.state.settings, ""),
-        SimpleNamespace(budget=budget),
-    )
-    large = npy_bytes(np.tile(PICTURES, (2000, 1, 1)))
+    budget = MemoryBudget(40 * 2**20)
+    app.state.guard = Guard(app.state.settings, "")
+    app.state.runner = SimpleNamespace(budget=budget)
+    large = encode(np.tile(PICTURES, (2000, 1, 1)))
 
     async def run():
         client = httpx.AsyncClient(transport=httpx.ASGITransport(app), base_url="http://localhost")
-        with budget.reserve(budget.total - 2**20):
+        with budget.reserve(budget.total - 2**21):
             refused = await client.post(url, content=large)
             assert "memory" in detail(refused, 503)
             assert int(refused.headers["retry-after"]) > 0
             assert (await client.post(url, content=npy_bytes(PICTURES))).status_code == 200
         assert (await client.post(url, content=large)).status_code == 200
         assert budget.used == 0
+        budget.total, budget.job_limit = 2**21, 2**20
+        assert "memory" in detail(await client.post(url, content=large), 413)
 
-    asyncio.run(run())
+    try:
+        asyncio.run(run())
+    finally:
+        app.state.decoders.stop()
 
 
 def test_a_full_disk_shows_in_health_and_refuses_uploads_but_not_predictions(
