@@ -18,6 +18,11 @@ _MOST_FOLDS = 5
 _ENOUGH_HELD_OUT = 500
 
 
+def _folds(count: int) -> Array:
+    folds = np.arange(count) % _MOST_FOLDS
+    return np.where(folds * count < _ENOUGH_HELD_OUT * _MOST_FOLDS, folds, -1)
+
+
 @dataclass(kw_only=True, repr=False, eq=False)
 class _Common:
     rank: int | Literal["full"] = 1
@@ -110,7 +115,7 @@ class OCSTM(_Common, OutlierMixin, TensorMachine):  # type: ignore[misc]
         samples, rate = self._samples(X, reset=True), self.false_alarm_rate
         if rate is not None and not 0 < rate < 1:
             raise OptionError("`false_alarm_rate` must lie between 0 and 1.")
-        folds = None if rate is None or len(samples) < 2 else self._folds(len(samples))
+        folds = None if rate is None or len(samples) < 2 else _folds(len(samples))
         fitted = self._fit(samples, None, folds)
         self.rho_ = self.offset_ = fitted.rho
         self.intercept_ = np.array([-fitted.rho])
@@ -119,10 +124,6 @@ class OCSTM(_Common, OutlierMixin, TensorMachine):  # type: ignore[misc]
             ordinary = np.sort(fitted.held_out[folds >= 0, 0])
             self.offset_ = float(ordinary[max(0, int(rate * (len(ordinary) + 1)) - 1)])
         return self
-
-    def _folds(self, count: int) -> Array:
-        folds = np.random.default_rng(self.seed).permutation(count) % _MOST_FOLDS
-        return np.where(folds * count / _MOST_FOLDS < _ENOUGH_HELD_OUT, folds, -1)
 
     def score_samples(self, X: ArrayLike) -> Array:
         """<W, φ(X)>: larger for more normal samples."""

@@ -75,7 +75,7 @@ def fit(
     space = _build(tensors, recipe)
     tell = progress or _ignore
     if spec.loss == "one_class_hinge":
-        fitted = _fit_one_class(space, tensors, spec, folds)
+        fitted = _fit_one_class(space, spec, np.full(len(tensors), -1) if folds is None else folds)
     else:
         everything, share = Part(classes, np.ones(len(classes), bool)), 1 if folds is None else 0.5
         fitted = _fit_part(space, everything, spec, lambda done: tell(share * done))
@@ -169,28 +169,26 @@ def _fit_part(space: Space, part: Part, spec: MachineSpec, progress: Progress) -
     return _assemble(space, part, spec, scheme, solve_planes(space, part, spec, scheme, progress))
 
 
-def _fit_one_class(space: Space, tensors: Array, spec: MachineSpec, folds: Array | None) -> Fit:
+def _fit_one_class(space: Space, spec: MachineSpec, folds: Array) -> Fit:
     """Plane 0 sees every sample, and each further plane all but one fold."""
-    folds = np.full(len(tensors), -1) if folds is None else folds
-    left_out = np.unique(folds[folds >= 0] if folds.min() < folds.max() else folds[:0])
+    sizes = np.bincount(folds + 1)[1:]
+    left_out = ((sizes > 0) & (sizes < len(folds))).nonzero()[0]
     part = FoldedPart(folds, np.append(-2, left_out))
     scheme = Scheme(len(left_out) + 1, pairwise=False, twin=False)
     solved = solve_planes(space, part, spec, scheme, _ignore)
-    rho, solved = -float(solved.bias[0]), solved._replace(bias=np.zeros(scheme.n_planes))
-    held_out = np.where(folds < 0, np.nan, 0.0)[:, None]
-    if len(left_out):
-        held = (folds >= 0).nonzero()[0]
-        scores = _assemble(space, part, spec, scheme, solved).machine.scores(tensors[held])
-        held_out[held, 0] = scores[np.arange(len(held)), 1 + left_out.searchsorted(folds[held])]
-    fitted = _assemble(space, part, spec, spec.scheme(1), solved.select(slice(1)))
-    return replace(fitted, rho=rho, held_out=held_out)
+    first = solved.select(slice(1))
+    plane = first._replace(bias=np.zeros(1), arrays=first.arrays[:-1])
+    fitted = _assemble(space, part, spec, spec.scheme(1), plane)
+    scores = solved.arrays[-1][left_out.searchsorted(folds, "right"), np.arange(len(folds))]
+    held_out = np.where(folds < 0, np.nan, scores)[:, None]
+    return replace(fitted, rho=-float(solved.bias[0]), held_out=held_out)
 
 
 def _held_out(
     space: Space, tensors: Array, classes: Array, spec: MachineSpec, folds: Array
 ) -> Array | None:
     if spec.loss == "one_class_hinge":
-        return _fit_one_class(space, tensors, spec, folds).held_out
+        return _fit_one_class(space, spec, folds).held_out
     scores = np.full((len(tensors), classes.max() + 1), np.nan)
     for fold in np.unique(folds[folds >= 0]):
         part = Part(classes, folds != fold)

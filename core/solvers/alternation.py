@@ -15,7 +15,7 @@ class Solved(NamedTuple):
     """Planes as the solvers leave them. Every array has planes on its first axis.
 
     objective: (plane, sweep), after the first step and after each sweep.
-    arrays: what defines W; each space knows its own.
+    arrays: what defines W; each space knows its own. One-class planes add <W, φ(X)> of every row.
     """
 
     bias: Array
@@ -63,4 +63,6 @@ def alternate(iterate: Iterate, problem: Problem, spec: MachineSpec) -> Solved:
     values -= bias[:, None]
     if spec.loss in ("hinge", "one_class_hinge"):
         bias = middle_bias(whole_problem, values)
+    if spec.loss == "one_class_hinge":
+        arrays.append(values)
     return Solved(bias, np.vecdot(coefficients, values), converged, np.array(history).T, arrays)

@@ -38,7 +38,7 @@ def hinge_step(system: System, problem: Problem, start: Solution | None, tol: fl
         even = np.full((planes, rows), problem.total / rows)
         start = Solution(even, np.zeros((planes, rows)), zeros, zeros, zeros > 0)
     scale = system.scale()
-    scale = scale + (scale <= 0) + np.zeros((planes, 1))
+    scale = np.where(scale > 0, scale, np.ones((planes, 1)))
     if rows > _MOST_ROWS_TO_PIVOT:
         return _descend(system, problem, start, scale, tol)
     found = _pivot(system, problem, start, _SHARPEST * scale)
@@ -59,7 +59,8 @@ def _bounded(problem: Problem, coefficients: Array) -> Array:
 def _unsettled(problem: Problem, coefficients: Array, values: Array) -> Array:
     """Rows that lie inside their bounds, or would gain by leaving them."""
     may_fall = (coefficients > problem.low) | (values < problem.targets)
-    return np.asarray(may_fall & ((coefficients < problem.high) | (values > problem.targets)))
+    unsettled: Array = may_fall & ((coefficients < problem.high) | (values > problem.targets))
+    return unsettled
 
 
 def _newton(
@@ -67,7 +68,7 @@ def _newton(
 ) -> _Point:
     """Where the free rows end when they move from `base` towards the values `aims`."""
     missing, softness = problem.total - base.sum(axis=1), problem.softness + rounding
-    if not (some := free.any(axis=1)).all():
+    if np.count_nonzero(some := free.any(axis=1)) < len(free):
         # Only a free row settles the bias: take the nearest, softly enough to reach its margin.
         movable = np.where(missing[:, None] > 0, base < problem.high, base > problem.low)
         distance = np.abs(problem.targets - aims)
@@ -112,10 +113,10 @@ def _pivot(system: System, problem: Problem, start: Solution, rounding: Array) -
             result = found
         base, guess = _bounded(problem, found[0]), free
         free = _unsettled(problem, base, found[1])
-        moving = (free != guess).any(axis=1).nonzero()[0]
-        if not len(moving):
+        if not np.count_nonzero(changed := free != guess):
             break
-        if len(planes) - len(moving) >= 8:  # fewer are cheaper to carry along
+        if len(planes) > 8:  # fewer are cheaper to carry along
+            moving = changed.any(axis=1).nonzero()[0]
             system, problem = system.select(moving), problem.select(moving)
             planes, base, free, rounding = (a[moving] for a in (planes, base, free, rounding))
     return result

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.linalg.lapack import dposv
+from scipy.linalg.lapack import dgesv, dposv
 
 from tensormachines.core.samples import Array
 from tensormachines.core.solvers.problems import LEFT_OUT
@@ -24,9 +24,9 @@ _ALWAYS_DUAL = 12
 
 def product(vectors: Array, matrices: Array) -> Array:
     """(plane, i) by (plane, i, j), or by one matrix (1, i, j) that all planes share."""
-    if len(matrices) == 1:
-        return np.asarray(vectors @ matrices[0])
-    return np.asarray((vectors[:, None] @ matrices)[:, 0])
+    shared = len(matrices) == 1
+    result: Array = vectors @ matrices[0] if shared else (vectors[:, None] @ matrices)[:, 0]
+    return result
 
 
 def select(stack: Array, planes: Array) -> Array:
@@ -84,7 +84,7 @@ class GramSystem:
         matrices[:, -1, -1] = 0
         matrices.reshape(planes, -1)[:, : -1 : rows + 2] += softness
         sides[:, :-1, 0], sides[:, -1, 0] = targets, total
-        solved = np.linalg.solve(matrices, sides)
+        solved = _solve_small(matrices, sides)
         return solved[:, :-1, 0], solved[:, -1, 0]
 
 
@@ -120,14 +120,15 @@ class FeatureSystem:
         if (smaller := self.smaller()) is not self:
             return smaller.solve(softness, targets, total)
         size, firmness = self.features.shape[1], 1 / softness
-        weighted = self.features * firmness[:, None]
+        roots = np.sqrt(firmness)
+        weighted = self.features * roots[:, None]
         mass = firmness.sum(axis=1)
         sums = self.weights(firmness)
         level = (np.vecdot(firmness, targets) - total) / mass
-        matrices = weighted @ self.features.mT
+        matrices = weighted @ weighted.mT
         matrices -= sums[:, :, None] * (sums / mass[:, None])[:, None]
         matrices.reshape(len(mass), -1)[:, :: size + 1] += 1
-        sides = weighted @ (targets - level[:, None])[:, :, None]
+        sides = weighted @ (roots * (targets - level[:, None]))[:, :, None]
         weights = _solve_positive(matrices, sides)[:, :, 0]
         bias = level - np.vecdot(weights, sums) / mass
         return firmness * (targets - product(weights, self.features) - bias[:, None]), bias
@@ -153,9 +154,18 @@ def solve_rows(
     return coefficients, bias
 
 
+def _solve_small(matrices: Array, sides: Array) -> Array:
+    """Symmetric systems. For a plane or two, numpy's checks would take longer than LAPACK."""
+    if len(matrices) > 2:
+        return np.linalg.solve(matrices, sides)
+    for plane in range(len(matrices)):
+        sides[plane] = dgesv(matrices[plane].T, sides[plane])[2]
+    return sides
+
+
 def _solve_positive(matrices: Array, sides: Array) -> Array:
     if matrices.shape[1] < _CHOLESKY_FROM:
-        return np.linalg.solve(matrices, sides)
+        return _solve_small(matrices, sides)
     solved = np.empty(sides.shape)
     for plane, (matrix, side) in enumerate(zip(matrices, sides, strict=True)):
         _, found, failed = dposv(matrix.T, side, lower=True)
