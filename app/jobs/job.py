@@ -11,6 +11,9 @@ from tensormachines.app.store.models import NewVersion
 Kind = Literal["train", "add_samples", "remove_class"]
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 
+# Where reading and training end on the progress bar.
+READ_END, TRAIN_END = 0.3, 0.95
+
 
 @dataclass(frozen=True)
 class Job:

@@ -13,12 +13,14 @@ from multiprocessing.connection import Connection, Pipe
 
 import psutil
 
-from tensormachines.app.jobs.job import InterruptedJobError, JobError, Task, Watcher
+from tensormachines.app.jobs.job import READ_END, InterruptedJobError, JobError, Task, Watcher
 from tensormachines.app.resources import size_text
 from tensormachines.app.store.models import NewVersion
+from tensormachines.core.errors import DataError
 
 TICK_SECONDS = 0.1
 
+_CRASHES = (signal.SIGSEGV, signal.SIGBUS, signal.SIGABRT, signal.SIGFPE)
 _NICENESS = 10  # requests come first
 _SLACK_BYTES = 256 * 2**20  # what the allocator and BLAS may hold beyond the job's arrays
 # Ctrl-C reaches the whole process group, but it is for the server to stop its workers.
@@ -92,7 +94,7 @@ class LocalWorker:
         return outcome
 
     def _converse(self, task: Task, watcher: Watcher) -> NewVersion | Exception:
-        begun = False
+        share: float | None = None
         try:
             self._connection.send(task)
             while True:
@@ -100,9 +102,8 @@ class LocalWorker:
                 if not self._connection.poll(TICK_SECONDS):
                     self._check_memory(task.memory)
                     continue
-                message, begun = self._connection.recv(), True
-                match message:
-                    case "progress", share, stage:
+                match message := self._connection.recv():
+                    case "progress", float(share), stage:
                         watcher.progress(share, stage)
                     case "hold", size:
                         watcher.hold(size)
@@ -111,14 +112,21 @@ class LocalWorker:
                 self._check_memory(task.memory)
                 self._connection.send(watcher.threads())
         except (EOFError, OSError):
-            raise self._death(begun) from None
+            raise self._death(task, share) from None
 
-    def _death(self, begun: bool) -> Exception:
+    def _death(self, task: Task, share: float | None) -> Exception:
+        """`share` is the progress made; None if the worker died before it began."""
         assert self._process
         code = self._process.wait()
         # A service manager sends SIGTERM to the server and its workers at once.
-        if not begun or code == -signal.SIGTERM:
+        if share is None or code == -signal.SIGTERM:
             return InterruptedJobError()
+        if -code in _CRASHES and share < READ_END and task.order.uploads:
+            (name, _, _), *others = task.order.uploads
+            return DataError(
+                f"{name}{' or another of the files' * bool(others)} crashed its decoder: it is "
+                "probably damaged, so save it again."
+            )
         how = f"was killed by {signal.Signals(-code).name}" if code < 0 else f"exited with {code}"
         cause = ", as happens when the machine runs out of memory" * (code == -signal.SIGKILL)
         return JobError(f"The job's worker process {how}{cause}.")

@@ -5,7 +5,7 @@ import time
 from dataclasses import dataclass, replace
 from typing import Any
 
-from tensormachines.app.jobs.job import Supervisor, Task
+from tensormachines.app.jobs.job import READ_END, TRAIN_END, Supervisor, Task
 from tensormachines.app.readers import (
     Dataset,
     ReadFields,
@@ -27,8 +27,6 @@ from tensormachines.core.options import Options
 from tensormachines.core.pictures import working_side
 from tensormachines.core.samples import Label, label_key
 from tensormachines.core.training import train
-
-_READ_END, _TRAIN_END = 0.3, 0.95  # of the progress bar
 
 
 @dataclass(frozen=True)
@@ -61,7 +59,7 @@ def run_task(task: Task, supervisor: Supervisor) -> NewVersion:
     _complete_report(model, plan, origin.cropped, supervisor)
     model.report["seconds"] = round(time.perf_counter() - started, 3)
 
-    supervisor.progress(_TRAIN_END, "storing")
+    supervisor.progress(TRAIN_END, "storing")
     stored = StoredModel(task.name, task.version, model, origin.cropped, origin.columns, given)
     write_model_file(task.folder / NEW_MODEL_FILE, stored)
     names = [name for name, _ in plan.kept] + ([plan.new.write(task.folder)] if plan.new else [])
@@ -148,7 +146,7 @@ def _read(task: Task, options: Options, target: Target | None, supervisor: Super
         uploads,
         reading,
         task.limits,
-        lambda share, stage: supervisor.progress(share * _READ_END, stage),
+        lambda share, stage: supervisor.progress(share * READ_END, stage),
     )
 
 
@@ -165,7 +163,7 @@ def _train(batch: Batch, options: Options, memory: int, supervisor: Supervisor) 
             "or smaller samples, or raise the setting `memory_budget`."
         )
     supervisor.hold(needed)
-    supervisor.progress(_READ_END, "training")
+    supervisor.progress(READ_END, "training")
     return train(
         batch.samples,
         batch.labels,
@@ -174,7 +172,7 @@ def _train(batch: Batch, options: Options, memory: int, supervisor: Supervisor) 
         sources=batch.sources,
         memory_budget=memory,
         progress=lambda share, stage: supervisor.progress(
-            _READ_END + share * (_TRAIN_END - _READ_END), stage
+            READ_END + share * (TRAIN_END - READ_END), stage
         ),
     )
 
@@ -190,7 +188,7 @@ def _complete_report(model: Model, plan: _Plan, cropped: bool, supervisor: Super
         report["labels_from"] = plan.base.report["labels_from"]
     report["test"] = None
     if upload and (test := upload.test) and test.labels:
-        supervisor.progress(_TRAIN_END, "testing")
+        supervisor.progress(TRAIN_END, "testing")
         report["test"] = evaluate(model, test.samples, test.labels)
 
 

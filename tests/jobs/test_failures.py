@@ -2,6 +2,7 @@
 
 import os
 import resource
+import signal
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
@@ -81,6 +82,20 @@ def test_a_killed_worker_fails_only_its_own_job_and_is_replaced(start_service):
     assert "SIGKILL" in failed["error"]
     assert service.train("after-busy", PAIR)["status"] == "succeeded"
     assert sorted(show(service, job_id)["status"] for job_id in ids) == ["failed", "running"]
+
+
+def test_a_crash_while_reading_is_put_down_to_the_file(start_service):
+    service = start_service()
+    with ThreadPoolExecutor() as pool:
+        with frozen_workers(service) as [worker]:
+            waiter = pool.submit(post, service, "/train?wait=true", [("odd.mat", b"MATLAB")])
+            [upload] = until(lambda: list(service.store.glob("jobs/*/*")))
+            upload.unlink()
+            os.mkfifo(upload)  # reading it never ends
+        until(lambda: '"stage":"reading' in service.client.get("/jobs").text)
+        worker.send_signal(signal.SIGSEGV)
+        response = waiter.result()
+    assert (response.status_code, "odd.mat crashed" in response.json()["detail"]) == (422, True)
 
 
 def test_cancelling_stops_a_running_job_and_a_queued_one_never_runs(start_service):
