@@ -24,7 +24,7 @@ from tensormachines.core.solvers import Fit, fit
 _CHOOSING_SIZE, _CHOOSING_VALUES = 600, 30_000_000
 # Below this accuracy, `auto` also tries other machines, and shifts of more than a few pictures.
 _GOOD_ENOUGH = 0.97
-_MOST_TO_SHIFT = 300
+_MOST_TO_SHIFT, _MOST_VALUES_TO_SHIFT = 300, 600_000
 _ASYMMETRY = 1.5
 _MOST_SECONDS_FOR_FOLDS = 3.0
 _HELD_OUT_OF_LARGE_SET = 3000
@@ -74,7 +74,7 @@ def _choose(
     """The best trial on `data`, all trials, the best view's tensors, and the validation method."""
     options = task.options
     screening = Screening(data, views, options)
-    best = screening.run(may_mirror=not isinstance(options.rank_of(), int))
+    best = screening.run(len(whole), may_mirror=not isinstance(options.rank_of(), int))
     screened, tensors = best.candidate.spec, screening.tensors[best.candidate.view]
     spec = first_spec(options, whole.n_classes, screened, typical_column_distance(tensors))
     refining = Refining(data, tensors, task, replace(best.candidate, spec=spec))
@@ -85,7 +85,8 @@ def _choose(
         if not is_screened or _clearly_better(refined, refining.trials[0], len(data)):
             return refined, screening.trials + refining.trials, tensors, f"{refining.n_folds}-fold"
     worthwhile = _MOST_TO_SHIFT if best.accuracy < _GOOD_ENOUGH else _MOST_TO_SHIFT // 3
-    if isinstance(best.candidate.view, Gradients) and len(whole) <= worthwhile:
+    cheap = len(whole) <= worthwhile and tensors.size <= _MOST_VALUES_TO_SHIFT
+    if cheap and isinstance(best.candidate.view, Gradients):
         best = screening.with_shifts(best)
     chosen = replace(best.candidate, spec=replace(spec, ridge=best.candidate.spec.ridge))
     return (

@@ -11,7 +11,7 @@ import numpy as np
 from tensormachines.core.choosing.leave_out import held_out_fits
 from tensormachines.core.choosing.training_set import TrainingSet
 from tensormachines.core.choosing.trials import Candidate, Trial, best_of
-from tensormachines.core.choosing.views import tensors_of
+from tensormachines.core.choosing.views import further_views, tensors_of
 from tensormachines.core.features import Gradients, View
 from tensormachines.core.kernels import mean_kernel, typical_column_distance
 from tensormachines.core.machine import MachineSpec
@@ -26,6 +26,7 @@ _RIDGES = (0.001, 0.01, 0.1, 1.0, 10.0)
 _DOUBT_A_DECADE = 0.4
 _DOUBT_OF_VIEW, _DOUBT_OF_KIND, _DOUBT_OF_COPIES = 0.1, 1.0, 0.05
 _MOST_CLASSES_FOR_DUELS = 6
+_NEARLY_FAULTLESS = 0.98
 
 
 def sigmas_for(view: View, tensors: Array, options: Options) -> dict[float | None, float]:
@@ -49,8 +50,8 @@ class Screening:
         self._data, self._options, self._views = data, options, views
         self._sigmas = {view: sigmas_for(view, self.tensors[view], options) for view in views}
 
-    def run(self, may_mirror: bool) -> Trial:
-        """Views first, then mirrored copies and σ for the best of them."""
+    def run(self, n_samples: int, may_mirror: bool) -> Trial:
+        """Views first, then mirrored copies and σ for the best. n_samples: of the whole set."""
         # With few entries, a class that lies between others is hard to part from all the rest.
         duels = not self._data.pictorial and 2 < self._data.n_classes <= _MOST_CLASSES_FOR_DUELS
         duels = duels and self._options.multiclass != "ovr"
@@ -60,6 +61,7 @@ class Screening:
             is_cheap = not self._data.pictorial and self.tensors[view][0].size <= 1000
             for sigma in list(self._sigmas[view])[: None if is_cheap else 1]:
                 self._try(Candidate(view, replace(plain, sigma=sigma)))
+        self._go_further(n_samples)
         best = best_of(self.trials).candidate
         if may_mirror and isinstance(best.view, Gradients):
             self._try(replace(best, mirrored=True))
@@ -69,6 +71,17 @@ class Screening:
             if sigma not in tried:
                 self._try(replace(best, spec=replace(best.spec, sigma=sigma)))
         return best_of(self.trials)
+
+    def _go_further(self, n_samples: int) -> None:
+        best = best_of(self.trials)
+        if best.accuracy >= _NEARLY_FAULTLESS:
+            return
+        views = further_views(self._views[0], best.candidate.view, self._data.shape, n_samples)
+        for view, tensors in zip(views, tensors_of(views, self._data.frames), strict=True):
+            self.tensors[view] = tensors
+            self._sigmas[view] = sigmas_for(view, tensors, self._options)
+            spec = replace(best.candidate.spec, sigma=next(iter(self._sigmas[view])))
+            self._try(Candidate(view, spec))
 
     def with_shifts(self, best: Trial) -> Trial:
         self._try(replace(best.candidate, shifted=True))
@@ -99,8 +112,8 @@ class Screening:
         view, first = candidate.view, self._views[0]
         alike = isinstance(view, Gradients) and isinstance(first, Gradients)
         doubt = 0.0 if view is first else _DOUBT_OF_VIEW if alike else _DOUBT_OF_KIND
-        # Copies help more often than not, and a small set cannot show it.
-        copies = _DOUBT_OF_COPIES * (candidate.mirrored + candidate.shifted)
+        # Mirrors help more often than not, even where a small set cannot show it.
+        copies = _DOUBT_OF_COPIES * (candidate.mirrored - candidate.shifted)
         return doubt + self._sigmas[view][candidate.spec.sigma] - copies
 
 

@@ -1,6 +1,8 @@
 """The views worth trying on a training set, the likeliest first."""
 
 import math
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -8,7 +10,7 @@ from tensormachines.core.choosing.training_set import TrainingSet
 from tensormachines.core.errors import OptionError
 from tensormachines.core.features import Gradients, Raw, Standardised, View
 from tensormachines.core.features.gradients import gradient_tensors
-from tensormachines.core.features.grids import grid
+from tensormachines.core.features.grids import Size, grid
 from tensormachines.core.folding import near_square
 from tensormachines.core.intake import show_shape
 from tensormachines.core.kernels import probe
@@ -16,7 +18,8 @@ from tensormachines.core.options import Options
 from tensormachines.core.pictures import is_picture_shape
 from tensormachines.core.samples import Array
 
-_GRADIENT_SIDES = (9, 6, 12)
+_GRADIENT_SIDES, _FINER_SIDES, _COARSER_SIDES = (9, 6, 12), (17, 24), (3, 1)
+_MOST_CELLS = 2_000_000  # over all samples
 _RAW_SIDE = 25
 _SHORTEST_GRADIENT_SIDE = 4
 
@@ -43,11 +46,29 @@ def tensors_of(views: list[View], frames: Array) -> list[Array]:
     return [shared[view] if isinstance(view, Gradients) else view(frames) for view in views]
 
 
+def further_views(first: View, best: View, shape: tuple[int, ...], n_samples: int) -> list[View]:
+    """Finer grids if the finest won, as under harsh light; else coarser, as textures want."""
+    if not isinstance(first, Gradients):
+        return []
+    view = best if isinstance(best, Gradients) else first
+    finest_won = [view.cells] == _grids(shape, [max(_GRADIENT_SIDES)])
+    return [
+        replace(view, cells=cells)
+        for cells in _grids(shape, _FINER_SIDES if finest_won else _COARSER_SIDES)
+        if cells not in _grids(shape, _GRADIENT_SIDES)
+        and n_samples * math.prod(cells) <= _MOST_CELLS
+    ]
+
+
+def _grids(shape: tuple[int, ...], sides: Sequence[int]) -> list[Size]:
+    # A cell needs more than a pixel to tell one direction from another.
+    finest = math.sqrt(shape[0] * shape[1]) * 0.75
+    return list(dict.fromkeys(grid(shape, min(side, finest)) for side in sides))
+
+
 def _gradient_views(data: TrainingSet) -> list[View]:
-    # A cell needs a few pixels to tell one direction from another.
-    finest = math.sqrt(data.shape[0] * data.shape[1]) * 0.75
-    grids = dict.fromkeys(grid(data.shape, min(side, finest)) for side in _GRADIENT_SIDES)
     colours = (False, True) if len(data.shape) == 3 else (False,)
+    grids = _grids(data.shape, _GRADIENT_SIDES)
     return [Gradients(cells, colour) for cells in grids for colour in colours]
 
 

@@ -34,7 +34,7 @@ def test_leaving_groups_out_agrees_with_refitted_ridge(seed):
 def test_screening_scores_are_those_of_the_engine(data):
     data, options = TrainingSet.arrange(*data, None, flat=False), Options()
     screening = Screening(data, candidate_views(data, options), options)
-    best = screening.run(may_mirror=True)
+    best = screening.run(len(data), may_mirror=True)
     if data.pictorial:
         screening.with_shifts(best)
         assert any(trial.candidate.mirrored for trial in screening.trials)
