@@ -1,5 +1,6 @@
 """The app: `uvicorn app.main:app`, or `create_app(settings)`."""
 
+import asyncio
 import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -66,9 +67,11 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     state.guard = Guard(state.settings, _main_key(state.settings, state.store))
     state.runner = Runner(state.settings, state.store, state.metrics.count_job)
     await state.runner.start()
+    sweeping = asyncio.create_task(state.models.keep_sweeping())
     try:
         yield
     finally:
+        sweeping.cancel()
         state.decoders.stop()
         await state.runner.stop()
 

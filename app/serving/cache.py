@@ -1,11 +1,14 @@
 """Loaded models, within a memory limit. Used from the event loop only."""
 
 import asyncio
+import sqlite3
 from collections import OrderedDict
+from contextlib import suppress
 
 from tensormachines.app.errors import NotFoundError
 from tensormachines.app.store import ModelRef, Store, StoredModel
 
+_SWEEP_SECONDS = 2
 _BOOKKEEPING_BYTES = 64 * 2**10  # What a model takes beside its arrays, the report above all.
 
 
@@ -16,11 +19,13 @@ class ModelCache:
         self._limit = limit
         self._loaded: OrderedDict[ModelRef, StoredModel] = OrderedDict()
         self._loading: dict[ModelRef, asyncio.Task[StoredModel]] = {}
+        self._used: set[ModelRef] = set()
 
     async def get(self, reference: str) -> StoredModel:
         """The store is asked every time, so a change by any process shows at once."""
         while True:
             ref = self._store.resolve(reference)
+            self._used.add(ref)
             if stored := self._loaded.get(ref):
                 self._loaded.move_to_end(ref)
                 return stored
@@ -41,6 +46,29 @@ class ModelCache:
         while self.nbytes > self._limit and len(self._loaded) > 1:
             self.nbytes -= _size(self._loaded.popitem(last=False)[1])
         return stored
+
+    async def keep_sweeping(self) -> None:
+        while True:
+            await asyncio.sleep(_SWEEP_SECONDS)
+            with suppress(sqlite3.Error):  # /health reports a store that cannot be read.
+                await self.sweep()
+
+    async def sweep(self) -> None:
+        """Forget versions that are not served, unless they were asked for since the last sweep.
+
+        So a replaced model frees its memory, and an erased person does not linger in it.
+        """
+        unused, self._used = self._loaded.keys() - self._used, set()
+        for ref in unused:
+            if ref in self._loaded and not self._is_served(ref):
+                self.nbytes -= _size(self._loaded.pop(ref))
+            await asyncio.sleep(0)
+
+    def _is_served(self, ref: ModelRef) -> bool:
+        try:
+            return self._store.resolve(ref.name) == ref
+        except NotFoundError:
+            return False
 
 
 def _size(stored: StoredModel) -> int:

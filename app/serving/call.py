@@ -145,7 +145,7 @@ class Call:
     async def _read_apart(
         self, uploads: list[Upload], read: Callable[[ReadOptions], Queries], options: ReadOptions
     ) -> Queries:
-        """What files unpack to is known only once they are read, so start small and ask for more."""
+        """What files unpack to is known only once they are read: start small, then take more."""
         budget = self.budget
         memory = min(_FIRST_DECODING_BYTES, (budget.total - budget.job_limit) // 4 + 1)
         while True:

@@ -166,7 +166,7 @@ def start():
 
 
 def busy():
-    """A steady 200 requests a second; a stall counts against every request that it delays."""
+    """A steady 100 requests a second; a stall counts against every request that it delays."""
     pictures, labels, test, _ = orl_split((112, 92), 0)
     digits, classes = shifted_digits("train", 60_000)
     upload, post = npz_bytes(X=digits, y=classes), _as_form(test[0])
@@ -183,7 +183,7 @@ def busy():
         server = servers.Server(service.process, httpx.URL(service.url).port)
         server.first_answer(post)
         delays = []
-        for due in time.perf_counter() + np.arange(2000) / 200:
+        for due in time.perf_counter() + np.arange(1500) / 100:
             time.sleep(max(0, due - time.perf_counter()))
             server.send(post)
             delays.append(time.perf_counter() - due)

@@ -78,6 +78,25 @@ def test_the_cache_loads_a_model_once_and_stays_within_its_limit(service, stripe
     assert asyncio.run(loaded_again(1))
 
 
+def test_replaced_and_deleted_versions_leave_memory(service):
+    async def bytes_after_sweeps(cache):
+        await cache.sweep()
+        await cache.sweep()
+        return cache.nbytes
+
+    async def run():
+        cache = ModelCache(Store(service.store), 2**30)
+        for _ in range(3):
+            service.train("swept", *stripes(4, seed=0))
+            await cache.get("swept")
+        three = cache.nbytes
+        assert await bytes_after_sweeps(cache) == three / 3
+        service.client.delete("/models/swept").raise_for_status()
+        assert await bytes_after_sweeps(cache) == 0
+
+    asyncio.run(run())
+
+
 def test_a_decoder_that_dies_or_hangs_fails_only_its_own_request():
     async def run():
         decoders, impatient = Decoders(1, timeout=120), Decoders(1, timeout=0.1)
