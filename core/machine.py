@@ -2,10 +2,12 @@
 
 import math
 from dataclasses import asdict, dataclass, fields
+from functools import cached_property
 from typing import Any, Literal, Self
 
 import numpy as np
 
+from tensormachines.core import champions
 from tensormachines.core.errors import OptionError
 from tensormachines.core.kernels import column_count, in_chunks
 from tensormachines.core.multiclass import Scheme
@@ -87,8 +89,16 @@ class Machine:
         return in_chunks(self._scores, tensors, self.planes.width)
 
     def _scores(self, tensors: Array) -> Array:
-        values = self.planes.values(tensors.astype(self.norms.dtype, copy=False))
-        return self.scheme.scores(values, self.norms)
+        tensors = tensors.astype(self.norms.dtype, copy=False)
+        if self._search is not None and len(tensors):
+            return self._search.scores(tensors)
+        return self.scheme.scores(self.planes.values(tensors), self.norms)
+
+    @cached_property
+    def _search(self) -> champions.ChampionSearch | None:
+        if isinstance(self.planes, ExplicitPlanes) and champions.pays(self.planes, self.scheme):
+            return champions.ChampionSearch(self.planes, self.norms, self.scheme)
+        return None
 
     @property
     def flops_per_sample(self) -> int:

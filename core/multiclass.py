@@ -42,26 +42,62 @@ class Scheme:
             return np.arange(self.n_classes)[:, None]
         return np.concatenate([self.pairs, self.pairs[:, ::-1]])[: self.n_planes]
 
+    @cached_property
+    def duels_of(self) -> Array:
+        """(class, class): the duel between two classes; on the diagonal, any."""
+        table = np.zeros((self.n_classes, self.n_classes), int)
+        table[*self.pairs.T] = np.arange(len(self.pairs))
+        return table + table.T
+
+    @cached_property
+    def _views(self) -> Array:
+        """(2, class, class): times and plus these, a margin is seen from the first class."""
+        classes = np.arange(self.n_classes)
+        own = np.where(classes[:, None] == classes, np.inf, 0)
+        return np.array([np.sign(classes - classes[:, None]), own], np.float32)
+
+    def margins(self, values: Array, norms: Array) -> Array:
+        """(sample, duel), positive for the first class. norms: |W| of the planes behind `values`."""
+        if self.mirrored:
+            return np.asarray(np.minimum(np.maximum(2 * values + 1, -1), 1))
+        if not self.twin:
+            return values
+        # The nearer plane by |f| / |W| wins. The factor in common keeps the scale of f.
+        half = values.shape[1] // 2
+        balance = np.sqrt(norms[..., :half] / norms[..., half:])
+        return np.asarray(np.abs(values[:, half:]) * balance - np.abs(values[:, :half]) / balance)
+
+    def leads(self, margins: Array, classes: Array | slice) -> Array:
+        """The margins of `duels_of[classes]` as leads over each rival, infinite over itself."""
+        return np.asarray(margins * self._views[0, classes] + self._views[1, classes])
+
     def scores(self, values: Array, norms: Array) -> Array:
-        """(sample, class) from the planes' values (sample, plane) and their |W|."""
+        """(sample, class) from the planes' values (sample, plane) and their |W|.
+
+        A class scores the soft minimum of its leads. But where one wins every duel, its duels alone
+        decide, so that prediction can skip the rest.
+        """
         if not self.pairwise:
             return values
-        if self.mirrored:
-            margins = (2 * values + 1).clip(-1, 1)
-        else:
-            margins = _twin_margins(values, norms) if self.twin else values
+        margins = self.margins(values, norms)
         if self.n_classes == 2:
             return np.concatenate([margins, -margins], axis=1)
-        first, second = self.pairs.T
-        duels = np.full((self.n_classes, self.n_classes, len(values)), np.inf, values.dtype)
-        duels[first, second], duels[second, first] = margins.T, -margins.T
-        worst = duels.min(axis=1)
-        others = np.exp(np.maximum(_SHARPNESS * (worst[:, None] - duels), -40)).sum(axis=1)
-        return np.asarray(worst - np.log(others) / _SHARPNESS).T
+        leads = self.leads(margins.take(self.duels_of, axis=1), slice(None))
+        best = leads.min(axis=2).argmax(axis=1)
+        own = leads[np.arange(len(best)), best]
+        scores, undecided = champion_scores(own, best), own.min(axis=1) <= 0
+        scores[undecided] = _soft_minimum(leads[undecided])
+        return scores
 
 
-def _twin_margins(values: Array, norms: Array) -> Array:
-    """Positive where the first plane is nearer by |f| / |W|; on the scale of f."""
-    half = len(norms) // 2
-    balance = np.sqrt(norms[:half] / norms[half:])
-    return np.asarray(np.abs(values[:, half:]) * balance - np.abs(values[:, :half]) / balance)
+def champion_scores(leads: Array, champions: Array) -> Array:
+    """(sample, class) from the leads of each sample's champion, which is always ranked first."""
+    scores = -leads
+    scores[np.arange(len(scores)), champions] = leads.min(axis=1)
+    return scores
+
+
+def _soft_minimum(leads: Array) -> Array:
+    worst = leads.min(axis=-1, keepdims=True)
+    closeness = np.exp(np.maximum(_SHARPNESS * (worst - leads), -40))
+    return np.asarray(worst[..., 0] - np.log(closeness.sum(axis=-1)) / _SHARPNESS)

@@ -28,8 +28,12 @@ class Problem(NamedTuple):
     high: Array
     total: float = 0.0
 
-    def select(self, planes: Array) -> Self:
-        return self._make([*(part[planes] for part in self[:4]), self.total])
+    def select(self, places: Array | slice | tuple[Array, Array]) -> Self:
+        return self._make([*(part[places] for part in self[:4]), self.total])
+
+    def clip(self, coefficients: Array) -> Array:
+        bounded: Array = np.minimum(np.maximum(coefficients, self.low), self.high)
+        return bounded
 
 
 class Solution(NamedTuple):
@@ -41,8 +45,12 @@ class Solution(NamedTuple):
     objective: Array
     solved: Array
 
-    def select(self, planes: Array) -> Self:
+    def select(self, planes: Array | slice) -> Self:
         return self._make(part[planes] for part in self)
+
+    def write(self, planes: Array, found: "Solution") -> None:
+        for whole, part in zip(self, found, strict=True):
+            whole[planes] = part
 
 
 def pose(spec: MachineSpec, signs: Array, rival_weight: Array, variance: float) -> Problem:

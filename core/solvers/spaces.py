@@ -23,6 +23,8 @@ from tensormachines.core.solvers.iterates import (
 from tensormachines.core.solvers.lift import Lift
 from tensormachines.core.solvers.systems import FeatureSystem, GramSystem
 
+_SHARED_VALUES_A_ROW = 8
+
 Starter = Callable[[Batch], Iterate]
 
 
@@ -47,7 +49,9 @@ class ExplicitSpace:
 
     def values_a_row(self, spec: MachineSpec, rows: int, duels: bool) -> int:
         """The working memory of one plane, for each of its rows."""
-        return self._centre.size if spec.rank is None else spec.rank * max(self.shape)
+        if spec.rank is None:
+            return self._centre.size if duels else _SHARED_VALUES_A_ROW
+        return spec.rank * max(self.shape)
 
     def starter(self, spec: MachineSpec, blocks: list[Array]) -> Starter:
         rank = spec.rank
@@ -126,7 +130,7 @@ class GramSpace:
             self.variance = kernels.kernel_variance(self._gram[some, some])
 
     def values_a_row(self, spec: MachineSpec, rows: int, duels: bool) -> int:
-        return rows
+        return rows if duels else _SHARED_VALUES_A_ROW
 
     def starter(self, spec: MachineSpec, blocks: list[Array]) -> Starter:
         gram = _among(self._gram, blocks[0]).astype(float) if len(blocks) == 1 else self._gram

@@ -29,7 +29,7 @@ def product(vectors: Array, matrices: Array) -> Array:
     return result
 
 
-def select(stack: Array, planes: Array) -> Array:
+def select(stack: Array, planes: Array | slice) -> Array:
     """Some planes of an array that has one entry a plane, or one for all."""
     return stack if len(stack) == 1 else stack[planes]
 
@@ -40,10 +40,14 @@ class GramSystem:
 
     gram: Array
 
+    def working_values(self, rows: int) -> int:
+        """The memory that solving takes, for one plane with so many rows."""
+        return rows * rows
+
     def smaller(self) -> "System":
         return self
 
-    def select(self, planes: Array) -> Self:
+    def select(self, planes: Array | slice) -> Self:
         return type(self)(select(self.gram, planes))
 
     def restrict(self, rows: Array) -> Self:
@@ -94,13 +98,16 @@ class FeatureSystem:
 
     features: Array
 
+    def working_values(self, rows: int) -> int:
+        return int(rows * self.features.shape[1])
+
     def smaller(self) -> "System":
         """The dual form, where it is no larger."""
         _, size, rows = self.features.shape
         small = rows <= max(size + 1, _ALWAYS_DUAL)
         return GramSystem(self.features.mT @ self.features) if small else self
 
-    def select(self, planes: Array) -> Self:
+    def select(self, planes: Array | slice) -> Self:
         return type(self)(select(self.features, planes))
 
     def restrict(self, rows: Array) -> Self:
