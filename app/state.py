@@ -24,4 +24,4 @@ class Parts(State):
     metrics: "Metrics"
 
     # Plain attributes: State's own look-up would add several µs to every request.
-    __setattr__ = object.__setattr__
+    __setattr__ = object.__setattr__  # type: ignore[assignment]

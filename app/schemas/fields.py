@@ -36,6 +36,8 @@ def describe_errors(faults: Iterable[Mapping[str, Any]]) -> str:
     for fault in faults:
         field, *inner = fault["loc"] or ("body",)
         cause = fault["msg"].removeprefix("Value error, ").rstrip(".")
+        if fault["type"] == "missing":
+            cause = "a value is missing, and must be given"
         if fault["type"] in ("missing", "extra_forbidden") and inner:
             cause = f"{cause} (`{inner[-1]}`)"
         causes.setdefault(field, {})[cause[:1].lower() + cause[1:]] = None

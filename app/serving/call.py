@@ -43,6 +43,7 @@ _FIRST_DECODING_BYTES = 256 * 2**20
 _INLINE_SECONDS = 0.003
 _INLINE_FILES = 4
 _SECONDS_AN_ANSWER = 1e-6
+_SECONDS_A_BYTE = 5e-10
 _BYTES_AN_ANSWER = 1024
 
 
@@ -174,10 +175,11 @@ class Call:
     ) -> Result:
         """Do the work of answering these queries."""
         model, count = stored.model, len(queries.indices)
-        if not heavy and model.work(count) + count * _SECONDS_AN_ANSWER < _INLINE_SECONDS:
+        samples = sum(map(_size, queries.parts))
+        seconds = model.work(count) + count * _SECONDS_AN_ANSWER + samples * _SECONDS_A_BYTE
+        if not heavy and seconds < _INLINE_SECONDS:
             return work()
         # The samples and a working copy, then each answer's probabilities and text.
-        samples = sum(map(_size, queries.parts))
         answers = count * (_BYTES_AN_ANSWER + 32 * len(model.classes))
         self.reserve(2 * samples + answers)
         return await asyncio.to_thread(work)

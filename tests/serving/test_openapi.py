@@ -1,12 +1,12 @@
 """The OpenAPI document and /docs: all is described, the examples run, and nothing gives a 500."""
 
-import shutil
 import subprocess
 import sys
 
 import pytest
 from playwright.sync_api import sync_playwright
 
+from tests.product.examples import program
 from tests.service import npz_bytes
 from tests.serving.planted import stripes
 
@@ -62,8 +62,7 @@ def test_schemathesis_finds_no_server_error_and_no_undocumented_answer(start_ser
 @pytest.fixture
 def docs(start_service):
     """The page in Chromium, on a server that wants a key, after giving it under Authorize."""
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("chromium is not on PATH")
+    chromium = program("chromium", "chromium-browser", "google-chrome")
     service, requested = start_service(api_key="secret"), []
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=chromium).new_page()
