@@ -227,3 +227,12 @@ def test_orl_from_five_pictures():
     assert (
         named(trained(pictures[train], people[train]), pictures[test]) == people[test]
     ).mean() >= 0.985
+
+
+def test_textures_are_pooled_over_the_whole_picture():
+    noise, labels = np.random.default_rng(0).normal(size=(130, 48, 48)), np.arange(130) % 2
+    grains = [(1.5, 1.75), (1.75, 1.5)]
+    pictures = np.array([ndimage.gaussian_filter(noise[i], grains[i % 2]) for i in range(130)])
+    model = trained(pictures[:30], labels[:30])
+    assert max(model.report["params"]["cells"]) <= 3
+    assert (named(model, pictures[30:]) == labels[30:]).mean() > 0.85
