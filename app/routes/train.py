@@ -2,6 +2,8 @@
 
 import asyncio
 import secrets
+from collections.abc import AsyncIterator
+from contextlib import ExitStack, asynccontextmanager
 from pathlib import Path as FilePath
 from typing import Annotated, Any, TypeVar
 
@@ -10,11 +12,14 @@ from fastapi import APIRouter, Path, Query, Request, Response
 from tensormachines.app.jobs.job import Order
 from tensormachines.app.jobs.runner import Runner
 from tensormachines.app.openapi import EXAMPLE_MODEL, FLAT, UPRIGHT, in_query, request_body
-from tensormachines.app.readers import read_json_fields
+from tensormachines.app.readers import Upload, read_json_fields
 from tensormachines.app.routes.jobs import STARTS_JOB, answer_with_job
 from tensormachines.app.routes.models import Name, bare_name
 from tensormachines.app.schemas.fields import parse_fields
 from tensormachines.app.schemas.training import SampleFields, TrainFields
+from tensormachines.app.serving.call import JSON_MEMORY
+from tensormachines.app.store import Store
+from tensormachines.app.store.disk import reporting_full_disk
 from tensormachines.app.uploads import receive
 from tensormachines.core.errors import DataError
 from tensormachines.core.samples import label_key
@@ -23,7 +28,6 @@ router = APIRouter(tags=["Training"])
 
 Fields = TypeVar("Fields", bound=SampleFields)
 
-_JSON_MEMORY = 6  # bytes that parsing takes, for each byte of text
 _TRAIN_EXAMPLE = {
     "name": EXAMPLE_MODEL,
     "samples": [
@@ -44,6 +48,21 @@ def _documented(schema: type[SampleFields], example: dict[str, Any], *hidden: st
     return request_body(schema, example, hidden=("wait", *hidden)) | query
 
 
+@asynccontextmanager
+async def _scratch(store: Store) -> AsyncIterator[FilePath]:
+    """Clearing away a refused upload can take seconds, so it leaves the event loop."""
+    stack = ExitStack()
+    try:
+        with reporting_full_disk():
+            yield stack.enter_context(store.scratch())
+    finally:
+        await asyncio.to_thread(stack.close)
+
+
+def _listed(uploads: list[Upload]) -> list[tuple[str, str, Any]]:
+    return [(name, FilePath(str(content)).name, field) for name, content, field in uploads]
+
+
 async def _receive(
     request: Request, folder: FilePath, schema: type[Fields]
 ) -> tuple[Fields, list[tuple[str, str, Any]]]:
@@ -51,22 +70,23 @@ async def _receive(
     runner: Runner = request.app.state.runner
     runner.queue.check_room()
     body = await receive(request, lambda: folder, durable=True)
-    files = [(upload, FilePath(str(upload.content))) for upload in body.uploads]
+    files = await asyncio.to_thread(_listed, body.uploads)
     fields = body.fields
     if body.is_json:
-        with runner.budget.reserve(body.size * _JSON_MEMORY):
-            fields |= await asyncio.to_thread(lambda: read_json_fields(files[0][1].read_bytes()))
+        with runner.budget.reserve(body.size * JSON_MEMORY):
+            text = await asyncio.to_thread((folder / files[0][1]).read_bytes)
+            fields |= await asyncio.to_thread(read_json_fields, text)
     parsed = parse_fields(schema, fields)
     if not any(upload.field == "files" for upload in body.uploads):
         raise DataError("No samples were sent: send `files` in a form, or `samples` in JSON.")
-    return parsed, [(upload.name, path.name, upload.field) for upload, path in files]
+    return parsed, files
 
 
 @router.post("/train", openapi_extra=_documented(TrainFields, _TRAIN_EXAMPLE), **STARTS_JOB)
 async def train(request: Request) -> Response:
     """Train a model, or a new version of one. Whatever is left out is chosen from the data."""
     state = request.app.state
-    with state.store.scratch() as folder:
+    async with _scratch(state.store) as folder:
         fields, uploads = await _receive(request, folder, TrainFields)
         name = fields.name or f"model-{secrets.token_hex(4)}"
         order = Order(uploads, fields.reading(), fields.options())
@@ -83,7 +103,7 @@ async def add_samples(request: Request, name: Name) -> Response:
     """Train a new version on the served version's samples and these, with the same options."""
     state = request.app.state
     state.runner.queue.check_exists(bare_name(name))
-    with state.store.scratch() as folder:
+    async with _scratch(state.store) as folder:
         fields, uploads = await _receive(request, folder, SampleFields)
         order = Order(uploads, fields.reading())
         job = await state.runner.submit("add_samples", name, order, folder)
@@ -101,7 +121,7 @@ async def remove_class(
 ) -> Response:
     """Train a new version without a class, and erase every version that held its samples."""
     state = request.app.state
-    with state.store.scratch() as folder:
+    async with _scratch(state.store) as folder:
         order = Order(label=label_key(label))
         job = await state.runner.submit("remove_class", bare_name(name), order, folder)
     return await answer_with_job(request, job, wait)
