@@ -24,7 +24,7 @@ LEAST_VOTES = 7  # for a lone face that fills the picture
 PROVEN_VOTES = 30  # a place with fewer must also be as symmetric as faces are
 BLOB_SYMMETRY = 0.9  # only a smooth highlight is more so
 SIZE_RANGE = 4  # faces this many times smaller than a sure one are bystanders
-MOST_LOOKS = 60  # at one scale; bounds the time that a face-like pattern can take
+MOST_LOOKS = 150  # at one scale; bounds the time that a face-like pattern can take
 GLANCE_SHARE = 1 / 25  # of the longest side: the least face that a glance looks for
 TILT = 18  # degrees; the cascade itself bears about ten
 RIM = 4  # a face may touch the picture's edge
@@ -61,7 +61,8 @@ def search(grey: Image.Image, *, largest_only: bool) -> list[Face]:
 
 def glance(grey: Image.Image) -> Face | None:
     """The largest face, if one is plain to see. Cheap also where there is none."""
-    return next(iter(_distinct(_descend(grey, GLANCE_SHARE, 1, _in_plain_light))), None)
+    found = _descend(grey, GLANCE_SHARE, 1, lambda view, step, _: _in_plain_light(view, step, 0))
+    return next(iter(_distinct(found)), None)
 
 
 def _distinct(found: list[Face]) -> list[Face]:
@@ -93,13 +94,14 @@ def _scan(grey: Image.Image, side: float, detect: Detector) -> Iterator[Face]:
     size = round(grey.width / zoom), round(grey.height / zoom)
     level = np.asarray(grey.resize(size, Image.Resampling.BILINEAR, reducing_gap=2))
     centres = (detect(np.pad(level, RIM, "edge"), 2, SCAN_SLACK) - RIM) * zoom
-    for _ in range(MOST_LOOKS):
-        if not len(centres):
-            return
-        crowd = np.abs(centres - centres[0]).max(axis=1) < side / 4
-        x, y = centres[crowd].mean(axis=0)
+    crowds = []
+    while len(centres):
+        near = np.abs(centres - centres[0]).max(axis=1) < side / 4
+        crowds.append(centres[near])
+        centres = centres[~near]
+    for crowd in sorted(crowds, key=len, reverse=True)[:MOST_LOOKS]:
+        x, y = crowd.mean(axis=0)
         yield Face(x, y, side, 0)
-        centres = centres[~crowd]
 
 
 def _settle(grey: Image.Image, place: Face, detect: Detector) -> Face:

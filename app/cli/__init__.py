@@ -5,6 +5,7 @@ is imported, so that `serve` starts without paying for an HTTP client or a table
 """
 
 import argparse
+import os
 import sys
 from importlib import import_module
 
@@ -40,3 +41,5 @@ def main() -> None:
         sys.exit(failure.code)
     except KeyboardInterrupt:
         sys.exit(Exit.INTERRUPTED)
+    except BrokenPipeError:
+        os._exit(Exit.PIPE_CLOSED)  # an ordinary exit would flush, and fail again

@@ -1,7 +1,7 @@
 """The service's answers as sentences and tables."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
@@ -107,6 +107,8 @@ def _version_row(one: Mapping[str, Any]) -> dict[str, Any]:
 
 def _report(report: Mapping[str, Any]) -> None:
     classes, test = report["classes"], report.get("test") or {}
+    validation = report["validation"]
+    unvalidated = validation.get("reason") if classes else None
     shape = "x".join(map(str, report["sample_shape"]))
     facts = {
         "algorithm": report["algorithm"],
@@ -114,8 +116,7 @@ def _report(report: Mapping[str, Any]) -> None:
         "cropped to": "the face" if report["crop"] == "face" else None,
         "classes": f"{len(classes)}: {_some(classes)}" if classes else "one",
         "labels from": report["labels_from"] if classes else None,
-        "validation accuracy": _percent(report["validation"]["accuracy"])
-        or report["validation"].get("reason"),
+        "validation accuracy": _percent(validation["accuracy"]) or unvalidated,
         "test accuracy": _percent(test.get("accuracy")),
         "test AUC": test.get("auc") and f"{test['auc']:.3f}",
         "false alarms to expect": _percent(report["anomaly"]["expected_false_alarm_rate"]),
@@ -139,7 +140,7 @@ def _skipped(skipped: Sequence[Mapping[str, str]]) -> None:
 
 def _table(rows: Sequence[Mapping[str, Any]]) -> None:
     """Columns that hold nothing are left out."""
-    keys: Iterable[str] = max(rows, key=len, default=())
+    keys = dict.fromkeys(name for row in sorted(rows, key=len, reverse=True) for name in row)
     names = [name for name in keys if any(row.get(name) is not None for row in rows)]
     columns = (Column(name, overflow="fold") for name in names)
     table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)

@@ -9,6 +9,7 @@ class Exit(IntEnum):
     UNAVAILABLE = 3
     KEY = 4
     INTERRUPTED = 130
+    PIPE_CLOSED = 141
 
 
 class Failure(Exception):

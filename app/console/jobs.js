@@ -18,21 +18,27 @@ export async function runJob(place, method, path, request = {}) {
     if (stage.textContent !== text) stage.textContent = text;
     bar.value = share;
   };
-  const stop = new AbortController();
   const upload = new AbortController();
-  // Once the last byte is out, the job may exist, and only its id can cancel it.
-  const cancel = button("Cancel", () => (bar.value < 1 && upload.abort(), stop.abort()));
+  let [sent, cancelled] = [!request.files, false];
+  const cancel = button("Cancel", () => {
+    cancelled = true;
+    // Once the last byte is out the job may exist, and only its id can cancel it.
+    if (!sent) upload.abort();
+  });
   const view = html("div", { class: "job" }, bar, stage, cancel);
   fill(place, view);
   try {
-    const onUpload = (share) => show("uploading", share);
+    const onUpload = (share) => {
+      sent = share === 1;
+      show("uploading", share);
+    };
     let job = await act(method, path, { ...request, onUpload, signal: upload.signal });
     while (job.status === "queued" || job.status === "running") {
       show(job.stage, job.progress);
       await new Promise((resolve) => setTimeout(resolve, POLL_MS));
       const look = () => call("GET", `jobs/${job.id}`);
       // Cancelling is refused if the job has just ended.
-      job = await (stop.signal.aborted ? act("DELETE", `jobs/${job.id}`).catch(look) : look());
+      job = await (cancelled ? act("DELETE", `jobs/${job.id}`).catch(look) : look());
     }
     if (job.status !== "succeeded") throw new Error(job.error ?? "The job was cancelled.");
     announce(view, modelHash(job.model));

@@ -5,6 +5,7 @@ import os
 import re
 import subprocess
 
+import numpy as np
 import pytest
 from PIL import Image
 from playwright.sync_api import expect, sync_playwright
@@ -189,6 +190,37 @@ def test_a_one_class_model_that_crops(page, service, folder):
     expect(page.locator(".answer").last).to_contain_text("No face was found in photo.png")
     expect(page.locator(".outline")).to_have_attribute("style", re.compile(r"left: 3\d"))
     expect(page.get_by_alt_text("Heat map")).to_be_visible()
+
+
+@pytest.mark.parametrize(
+    ("shape", "classes"), [((60, 5), 3), ((40, 3, 4, 5), 2), ((3, 6, 6), 3), ((420, 4, 4), 210)]
+)
+def test_reports_on_arrays(page, service, shape, classes):
+    """Table rows, tensors, one sample a class, and too many classes for a matrix."""
+    labels = np.arange(shape[0]) % classes
+    rng = np.random.default_rng(0)
+    samples = rng.normal(size=(classes, *shape[1:]))[labels] + rng.normal(0, 0.1, shape)
+    if shape[0] > 10 * classes:
+        labels[0] = 1
+    job = service.train(f"console-{shape[0]}", samples, labels)
+    page.goto(f"{service.url}/#/models/{job['model']}")
+    expect(page.get_by_role("img", name="The plane of").first).to_be_visible()
+    suspects = page.get_by_role("region", name="Suspect samples").get_by_role("img")
+    expect(suspects).to_have_count(min(24, len(job["report"]["suspects"])))
+    assert not re.search("undefined|NaN|null|object", page.locator("main").text_content())
+    expect(page.get_by_role("alert")).to_have_count(0)
+
+
+def test_cancelling(page, service):
+    page.goto(service.url)
+    page.get_by_label("Name").fill("console-cancelled")
+    page.get_by_label("Other options").fill("algorithm=tstm kernel=rbf tol=0 max_iter=100000")
+    press(page, "Try the digits")
+    expect(page.get_by_role("status")).not_to_have_text(re.compile("^(uploading)?$"))
+    press(page, "Cancel")
+    expect(page.get_by_role("alert")).to_contain_text("cancelled")
+    (job,) = service.client.get("/jobs?model=console-cancelled").json()["jobs"]
+    assert job["status"] == "cancelled"
 
 
 def test_it_asks_for_the_key(page, start_service, folder):

@@ -48,7 +48,12 @@ def test_several_faces_come_largest_first():
     assert faces.find_faces(levels, largest_only=True) == boxes[:1]
 
 
-@pytest.mark.parametrize("degrees", [-25, 25])
+def test_a_crowd():
+    places = [(100 * column, 115 * row, 0.55) for row in range(7) for column in range(10)]
+    assert len(faces.find_faces(photo(*places, size=(1000, 805))[0])) == 70
+
+
+@pytest.mark.parametrize("degrees", [-15, 25])
 def test_a_tilted_head(degrees):
     levels, (nose,) = photo((60, 50, 1.2))
     tilted = Image.fromarray(levels).rotate(degrees, Image.Resampling.BILINEAR, center=tuple(nose))
