@@ -4,8 +4,10 @@ import json
 import os
 import re
 import subprocess
+import time
 
 import numpy as np
+import psutil
 import pytest
 from PIL import Image
 from playwright.sync_api import expect, sync_playwright
@@ -211,15 +213,17 @@ def test_reports_on_arrays(page, service, shape, classes):
     expect(page.get_by_role("alert")).to_have_count(0)
 
 
-def test_cancelling(page, service):
+def test_cancelling(page, start_service):
+    service = start_service()
+    while not (workers := psutil.Process(service.process.pid).children()):
+        time.sleep(0.01)
+    workers[0].suspend()  # so that the job cannot end first
     page.goto(service.url)
-    page.get_by_label("Name").fill("console-cancelled")
-    page.get_by_label("Other options").fill("algorithm=tstm kernel=rbf tol=0 max_iter=100000")
     press(page, "Try the digits")
     expect(page.get_by_role("status")).not_to_have_text(re.compile("^(uploading)?$"))
     press(page, "Cancel")
     expect(page.get_by_role("alert")).to_contain_text("cancelled")
-    (job,) = service.client.get("/jobs?model=console-cancelled").json()["jobs"]
+    (job,) = service.client.get("/jobs").json()["jobs"]
     assert job["status"] == "cancelled"
 
 
