@@ -5,6 +5,7 @@ is imported, so that `serve` starts without paying for an HTTP client or a table
 """
 
 import argparse
+import gc
 import os
 import sys
 from importlib import import_module
@@ -30,7 +31,10 @@ def main() -> None:
     for name, summary in COMMANDS.items():
         options = choices.add_parser(name, help=summary, description=summary, allow_abbrev=False)
         if sys.argv[1:2] == [name]:
+            gc.disable()  # imports leave little garbage, and looking for it costs a sixth of them
             command = import_module(f"{__name__}.{name}")
+            gc.freeze()
+            gc.enable()
             command.add_arguments(options)
             options.set_defaults(run=command.run)
     arguments = parser.parse_args(sys.argv[1:] or ["--help"])
