@@ -22,9 +22,12 @@ def _files(samples, labels):
 
 
 def train_and_evaluate(service, samples, labels, train, test, **options):
-    """The training report and the metrics on the test samples, with the job's seconds."""
+    """The training report and the metrics on the test samples."""
     report = service.train("accuracy", _files(samples[train], labels[train]), **options)["report"]
     files = [("files", file) for file in _files(samples[test], labels[test])]
     response = service.client.post("/evaluate?model=accuracy", files=files)
     assert response.status_code == 200, response.text
-    return report, response.json()
+    metrics = response.json()
+    # A picture in which no face was found counts as an error.
+    metrics["accuracy"] *= metrics["n_samples"] / len(test)
+    return report, metrics

@@ -1,8 +1,11 @@
 """The protocol of the NLS-TSTM paper: two people at a time, from 1, 5 or 9 pictures of each."""
 
+from functools import partial
+
 import numpy as np
 
 from benchmarks import datasets
+from benchmarks.accuracy.client import train_and_evaluate
 from tensormachines import AutoTSM
 
 PICTURES = (1, 5, 9)
@@ -25,14 +28,34 @@ PUBLISHED = {
 }
 
 
-def accuracy(pictures, people, count, pairs, seed, **options):
-    rng, scores = np.random.default_rng(seed), []
-    for _ in range(pairs):
-        pair = np.flatnonzero(np.isin(people, rng.choice(np.unique(people), 2, replace=False)))
-        train, test = (pair[part] for part in datasets.split(people[pair], count, rng))
-        model = AutoTSM(**options).fit(pictures[train], people[train])
-        scores.append(model.score(pictures[test], people[test]))
-    return 100 * np.mean(scores)
+def _in_python(options, pictures, people, train, test):
+    return (
+        AutoTSM(**options).fit(pictures[train], people[train]).score(pictures[test], people[test])
+    )
+
+
+def _over_http(service, pictures, people, train, test):
+    try:
+        return train_and_evaluate(service, pictures, people, train, test)[1]["accuracy"]
+    except AssertionError as refusal:
+        if "No face" not in str(refusal):
+            raise
+        return 0.5  # a person's only picture was refused: no better than a guess
+
+
+def _accuracies(score, pictures, people, pairs, seed):
+    for count in PICTURES:
+        rng, scores = np.random.default_rng(seed), []
+        for _ in range(pairs):
+            two = rng.choice(np.unique(people), 2, replace=False)
+            both = np.flatnonzero(np.isin(people, two))
+            train, test = (both[part] for part in datasets.split(people[both], count, rng))
+            scores.append(score(pictures, people, train, test))
+        yield 100 * np.mean(scores)
+
+
+def _cells(*rows):
+    return [" / ".join(f"{figure:.1f}" for figure in row) for row in rows]
 
 
 def rows(service, seeds):
@@ -40,11 +63,12 @@ def rows(service, seeds):
     sets = [
         ("ORL", "ORL", datasets.orl(), (28, 23), 0.15),
         ("Yale, uncropped", "Yale", datasets.yale(), (25, 20), 0.5),
-        ("Yale, cropped to 64x64", "Yale", datasets.yale_64(), (25, 20), 0.5),
     ]
     for name, source, data, shape, c in sets:
         for machine, published in PUBLISHED[source].items():
             fixed = {"algorithm": machine, "features": "raw", "shape": shape, "c": c}
-            options = {} if machine == "defaults" else fixed
-            ours = [accuracy(*data, n, 20 * len(seeds), seeds[0], **options) for n in PICTURES]
-            yield name, machine, *(" / ".join(f"{x:.1f}" for x in row) for row in (ours, published))
+            score = partial(_in_python, {} if machine == "defaults" else fixed)
+            ours = _accuracies(score, *data, 20 * len(seeds), seeds[0])
+            yield name, machine, *_cells(ours, published)
+    ours = _accuracies(partial(_over_http, service), *datasets.yale(), 10 * len(seeds), seeds[0])
+    yield "Yale, cropped by the service", "defaults", *_cells(ours, PUBLISHED["Yale"]["defaults"])
