@@ -19,10 +19,14 @@ Route = Literal["explicit", "gram", "columns"]
 _SINGLE_FLOPS = 8e10
 _DOUBLE_FLOPS = 3e10
 _SECONDS_PER_VALUE = 1e-9
-_SWEEPS = 6
+_SECONDS_PER_SYSTEM = 4e-6
+_SWEEPS = 8
 # An exact kernel is kept while it costs less than this, or less than the lift would.
-_CHEAP_SECONDS = 8.0
+_CHEAP_SECONDS = {"gram": 8.0, "columns": 2.5}
 _BATCH_VALUES = 1 << 21
+# The working memory of a plane that shares its system, and the size of a streamed chunk.
+SHARED_VALUES_A_ROW = 8
+STREAM_VALUES = 1 << 23
 
 
 @dataclass(frozen=True)
@@ -50,7 +54,7 @@ def estimate(
         return min(costs, key=lambda cost: (cost.bytes > memory_budget, cost.seconds))
     exact = work.gram() if work.rank is None else work.columns()
     fits = exact.bytes <= memory_budget
-    if fits and exact.seconds <= _CHEAP_SECONDS:
+    if fits and exact.seconds <= _CHEAP_SECONDS[exact.route]:
         return exact
     landmarks = work.most_landmarks()
     while (lifted := work.lifted(landmarks)).bytes > memory_budget and landmarks > 16:
@@ -81,37 +85,54 @@ class _Work:
         self.rows = math.ceil(2 * n / n_classes) if self.duels else n
         self.shared = shares_one_system(spec, self.rank, n_classes)
         self.flops = _SINGLE_FLOPS * 4 / itemsize
-        self.batch_bytes = 8 * 8 * _BATCH_VALUES
+        self.sweeps = min(_SWEEPS, spec.max_iter + 1)
+        # A hinge is decided by the rows near the margin: few, if the plane's class is small.
+        self.support = self.rows
+        if spec.loss in ("hinge", "twin_hinge") and not self.duels:
+            self.support = min(n, 100 + 4 * n // n_classes)
 
     def _step(self, size: int, from_gram: bool = False) -> float:
-        """Seconds for all planes' systems of `size` unknowns, cold."""
-        small = min(size, self.rows)
-        product = 0 if from_gram else 2 * self.rows * size * small
-        once = (product + small**3 / 3) / _DOUBLE_FLOPS + 3 * self.rows * size * _SECONDS_PER_VALUE
+        """Seconds for all planes' systems of `size` unknowns."""
+        small = min(size, self.support)
+        flops = small**3 / 3 + (0 if from_gram else self.support * size * small)
+        each = flops / _DOUBLE_FLOPS + 3 * self.support * size * _SECONDS_PER_VALUE
+        each += _SECONDS_PER_SYSTEM
+        # The slowest planes go on when the rest have ended, at the price of the calls alone.
+        calls = 4e-5 * math.log2(2 * self.planes)
         if self.spec.loss != "twin_squares":
-            once = 3 * once + 300 * self.rows * _SECONDS_PER_VALUE
-        return self.planes * once
+            each, calls = 3 * each + 200 * self.support * _SECONDS_PER_VALUE, 6 * calls
+        return self.planes * (each + self.rows * size * _SECONDS_PER_VALUE) + calls
+
+    def _batch_bytes(self, values_a_row: int) -> int:
+        """A batch has a few arrays of its full size, and some thirty with a number for each row."""
+        each = self.rows * (4 * values_a_row + 30)
+        return 8 * each * min(self.planes, batch_capacity(self.rows * values_a_row))
+
+    def _chunk_bytes(self, size: int, values: int = _BATCH_VALUES) -> int:
+        return 3 * self.itemsize * min(self.n * size, values)
 
     def _kernel(self, pairs: float) -> float:
         return pairs * (2 * self.size / self.n_columns / self.flops + _SECONDS_PER_VALUE)
 
     def explicit(self, shape: tuple[int, ...]) -> Cost:
         size = math.prod(shape)
-        memory = 8 * 3 * self.planes * size * (self.rank or 1) + self.batch_bytes
+        memory = 8 * 3 * self.planes * size * (self.rank or 1) + self._chunk_bytes(size)
         if self.shared:
-            passes = 1 if self.spec.c1 == self.spec.c2 == 1 else 5
+            passes = 1 if self.spec.c1 == self.spec.c2 == 1 else 3
             seconds = self.n * size * (passes * size + 2 * self.planes) / self.flops
             seconds += size**3 / 3 / _DOUBLE_FLOPS
-            memory += 8 * 4 * size**2
+            memory += 8 * (3 + passes) * size**2 + self._chunk_bytes(size, STREAM_VALUES)
         elif self.rank is None:
             seconds = self._step(size)
             memory += 8 * size * (self.n + 2 * self.rows + 2 * min(size, self.rows))
+            memory += self._batch_bytes(size if self.duels else SHARED_VALUES_A_ROW)
         else:
             contraction = 2 * self.planes * self.rows * size * self.rank / self.flops
             contraction += self.n * size * _SECONDS_PER_VALUE / 2
-            seconds = _SWEEPS * sum(contraction + self._step(self.rank * side) for side in shape)
+            sweep = sum(contraction + self._step(self.rank * side) for side in shape)
+            seconds = self.sweeps * sweep
             memory += self.itemsize * self.n * size * (len(shape) + 1)
-            memory += 8 * 4 * self.rows * self.rank * max(shape)
+            memory += self._batch_bytes(self.rank * max(shape))
         return Cost(seconds, memory, "explicit")
 
     def gram(self) -> Cost:
@@ -123,16 +144,20 @@ class _Work:
             memory += 8 * (passes - 1) * self.n**2
         else:
             seconds += self._step(self.rows, from_gram=True)
-            memory += 8 * 2 * self.rows**2 + self.batch_bytes
-        return Cost(seconds, memory + 3 * self.itemsize * self.n * self.size, "gram")
+            memory += 8 * 2 * self.rows**2 + 8 * min(self.planes * self.rows**2, 2 * _BATCH_VALUES)
+            memory += self._batch_bytes(self.rows if self.duels else SHARED_VALUES_A_ROW)
+        return Cost(seconds, memory + 4 * self.itemsize * self.n * self.size, "gram")
 
     def columns(self) -> Cost:
         pairs, seen = (self.n * self.n_columns) ** 2, (self.rows * self.n_columns) ** 2
-        reading = _SECONDS_PER_VALUE if self.duels else 4 / self.flops
-        sweep = self.planes * seen * reading + self._step(self.rows, from_gram=True)
+        reading = self.planes * seen * (_SECONDS_PER_VALUE / 2 if self.duels else 4 / self.flops)
+        sweep = reading + (0 if self.duels else pairs * self.itemsize * _SECONDS_PER_VALUE / 3)
+        sweep += self._step(self.rows, from_gram=True) / 2
         sweep += self._step((self.rank or 1) * self.n_columns)
-        memory = 2 * self.itemsize * pairs + 8 * 3 * (self.rows**2 + self.planes * self.n)
-        return Cost(2 * self._kernel(pairs) + _SWEEPS * sweep, memory + self.batch_bytes, "columns")
+        memory = 2 * self.itemsize * pairs + 8 * 3 * self.planes * self.n
+        blocks = self.rows if self.duels else 1
+        memory += self._batch_bytes(self.rows + blocks * self.n_columns**2)
+        return Cost(2 * self._kernel(pairs) + self.sweeps * sweep, memory, "columns")
 
     def most_landmarks(self) -> int:
         """Set by the work for each sample, so that time stays linear in their number."""

@@ -24,7 +24,7 @@ def _counts(value: object) -> bool:
     return isinstance(value, int | np.integer) and int(value) >= 1
 
 
-def _require(holds: bool, name: str, wanted: str) -> None:
+def _require(holds: object, name: str, wanted: str) -> None:
     if not holds:
         raise OptionError(f"`{name}` must be {wanted}.")
 
@@ -103,6 +103,10 @@ class Machine:
     @property
     def flops_per_sample(self) -> int:
         return self.planes.flops
+
+    @property
+    def nbytes(self) -> int:
+        return self.planes.nbytes
 
     def to_dict(self) -> dict[str, Any]:
         planes = {field.name: getattr(self.planes, field.name) for field in fields(self.planes)}

@@ -57,7 +57,7 @@ class Scheme:
         return np.array([np.sign(classes - classes[:, None]), own], np.float32)
 
     def margins(self, values: Array, norms: Array) -> Array:
-        """(sample, duel), positive for the first class. norms: |W| of the planes behind `values`."""
+        """(sample, duel), positive for the first class. norms: |W| of the same planes."""
         if self.mirrored:
             return np.asarray(np.minimum(np.maximum(2 * values + 1, -1), 1))
         if not self.twin:

@@ -43,6 +43,15 @@ class ExplicitPlanes:
         return sum(self.weights.shape)
 
     @property
+    def nbytes(self) -> int:
+        """Held once it has answered, the factors arranged by class included."""
+        landmarks = 0 if self.landmarks is None else 2 * self.landmarks.nbytes
+        factors = 0
+        if len(self.factors) > 1:
+            factors = 3 * (outer_products(self.factors[:-1]).nbytes + self.factors[-1].nbytes)
+        return landmarks + factors + self.weights.nbytes
+
+    @property
     def flops(self) -> int:
         lift = 0 if self.landmarks is None else self.landmarks.shape[2] + 20
         return int(2 * self.weights.shape[1] * (len(self.bias) + lift))
@@ -87,7 +96,13 @@ class KernelPlanes:
     def width(self) -> int:
         """How many numbers one sample becomes on its way."""
         terms = len(self.bias) if self.column_factor is None else len(self._row_factor)
-        return len(self.support) * (self._anchors.count + terms)
+        return int(len(self.support) * (self._anchors.count + terms))
+
+    @property
+    def nbytes(self) -> int:
+        """Held once it has answered."""
+        factor = 0 if self.column_factor is None else self._row_factor.nbytes
+        return 2 * self.support.nbytes + self.coefficients.nbytes + factor
 
     @property
     def flops(self) -> int:

@@ -1,6 +1,6 @@
 """The one loop of all five machines: solve for one factor at a time until the objective rests."""
 
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,7 +8,9 @@ from tensormachines.core.machine import MachineSpec
 from tensormachines.core.samples import Array
 from tensormachines.core.solvers.iterates import Iterate
 from tensormachines.core.solvers.problems import Problem, Solution, middle_bias
-from tensormachines.core.solvers.steps import step_for
+from tensormachines.core.solvers.steps import squares_step, step_for
+
+_APPROACH_SWEEPS = 4
 
 
 class Solved(NamedTuple):
@@ -24,8 +26,14 @@ class Solved(NamedTuple):
     objective: Array
     arrays: list[Array]
 
-    def select(self, planes: Array | slice) -> Self:
-        return self._make([*(part[planes] for part in self[:4]), [a[planes] for a in self.arrays]])
+    def select(self, planes: Array | slice) -> "Solved":
+        return Solved._make([*(a[planes] for a in self[:4]), [a[planes] for a in self.arrays]])
+
+
+def approach(iterate: Iterate, problem: Problem) -> None:
+    """Move the factors by least squares. From all ones, a hinge on a rare class often ends at 0."""
+    for mode in (iterate.modes[-1:] + iterate.modes * _APPROACH_SWEEPS)[:-1]:
+        iterate.update(mode, squares_step(iterate.system(mode), problem, None, 0.0).coefficients)
 
 
 def alternate(iterate: Iterate, problem: Problem, spec: MachineSpec) -> Solved:

@@ -8,9 +8,9 @@ from tensormachines.core.cost import batch_capacity, shares_one_system
 from tensormachines.core.machine import MachineSpec
 from tensormachines.core.multiclass import Scheme
 from tensormachines.core.samples import Array
-from tensormachines.core.solvers.alternation import Solved, alternate
+from tensormachines.core.solvers.alternation import Solved, alternate, approach
 from tensormachines.core.solvers.batches import Batch, Part, make_batches
-from tensormachines.core.solvers.problems import pose
+from tensormachines.core.solvers.problems import Problem, pose
 from tensormachines.core.solvers.spaces import ColumnSpace, ExplicitSpace, Space
 
 Progress = Callable[[float], None]
@@ -51,10 +51,20 @@ def _batched(
 
     for batch in make_batches(scheme, part, blocks, capacity):
         problem = pose(spec, batch.signs, rival_weights[batch.planes, None], space.variance)
-        solved = alternate(start(batch), problem, spec)
+        iterate = start(batch)
+        if spec.rank and not scheme.pairwise and spec.loss in ("hinge", "twin_hinge"):
+            approach(iterate, _squares_like(spec, batch, scheme, space.variance))
+        solved = alternate(iterate, problem, spec)
         if len(blocks) > 1 and not isinstance(space, ExplicitSpace):
             solved.arrays[0] = _over_all_rows(solved.arrays[0], batch, part)
         yield batch.planes, solved
+
+
+def _squares_like(spec: MachineSpec, batch: Batch, scheme: Scheme, variance: float) -> Problem:
+    """With the rest weighing as much as a few classes."""
+    squares = MachineSpec(ridge=spec.ridge if scheme.twin else 1 / spec.c)
+    weights = np.full((len(batch.planes), 1), min(1, 5 / scheme.n_classes))
+    return pose(squares, batch.signs, weights, variance)
 
 
 def _over_all_rows(coefficients: Array, batch: Batch, part: Part) -> Array:

@@ -104,15 +104,15 @@ class Factors:
             return np.asarray(features.reshape(planes, size, -1), np.float64)
         features = np.zeros((planes, size, 2, self._width))
         for block, users, sides in self._users:
-            part = (terms[users].reshape(-1, others) @ unfolded[block]).reshape(
-                len(users), size, -1
-            )
-            features[users, :, sides, : part.shape[2]] = part
+            part = terms[users].reshape(-1, others) @ unfolded[block]
+            rows = part.shape[1] * rank // size
+            features[users, :, sides, :rows] = part.reshape(-1, size, rows)
         return features.reshape(planes, size, -1)
 
     def update(self, mode: int, coefficients: Array) -> None:
-        weights = self._system.weights(coefficients).reshape(self._factors[mode].shape)
-        self._factors[mode] = self._transform.mT @ weights + _trace_of_noise(weights.shape[2])
+        planes, rank, size = self._factors[mode].shape
+        weights = self._system.weights(coefficients).reshape(planes, rank, size)
+        self._factors[mode] = self._transform.mT @ weights + _trace_of_noise(size)
 
     def arrays(self) -> list[Array]:
         return self._factors
@@ -157,7 +157,7 @@ class KernelFactors:
             self._coefficients = coefficients
         else:  # only the span of V matters, since U is solved next
             weights = self._system.weights(coefficients).reshape(self._columns.shape)
-            self._columns = weights + _trace_of_noise(weights.shape[2])
+            self._columns = weights + _trace_of_noise(self._columns.shape[2])
 
     def arrays(self) -> list[Array]:
         return [self._coefficients, self._columns]

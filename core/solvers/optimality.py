@@ -26,7 +26,8 @@ def newton_step(
 ) -> Point:
     """Where the free rows end when they move from `base` towards the values `aims`."""
     missing, softness = problem.total - base.sum(axis=1), problem.softness + rounding
-    if np.count_nonzero(some := free.any(axis=1)) < len(free):
+    some = np.asarray(free.any(axis=1))
+    if np.count_nonzero(some) < len(free):
         # Only a free row settles the bias: take the nearest, softly enough to reach its margin.
         movable = np.where(missing[:, None] > 0, base < problem.high, base > problem.low)
         distance = np.abs(problem.targets - aims)

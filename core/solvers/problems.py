@@ -8,7 +8,7 @@ where the sum runs over samples and the maximising a is a sample's dual coeffici
 Σ a = total. With no bounds a term is a squared error; with no softness it is a hinge.
 """
 
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 
@@ -28,8 +28,9 @@ class Problem(NamedTuple):
     high: Array
     total: float = 0.0
 
-    def select(self, places: Array | slice | tuple[Array, Array]) -> Self:
-        return self._make([*(part[places] for part in self[:4]), self.total])
+    def select(self, places: Array | slice | tuple[Array, Array]) -> "Problem":
+        targets, softness, low, high, total = self
+        return Problem(targets[places], softness[places], low[places], high[places], total)
 
     def clip(self, coefficients: Array) -> Array:
         bounded: Array = np.minimum(np.maximum(coefficients, self.low), self.high)
@@ -45,8 +46,8 @@ class Solution(NamedTuple):
     objective: Array
     solved: Array
 
-    def select(self, planes: Array | slice) -> Self:
-        return self._make(part[planes] for part in self)
+    def select(self, planes: Array | slice) -> "Solution":
+        return Solution(*(part[planes] for part in self))
 
     def write(self, planes: Array, found: "Solution") -> None:
         for whole, part in zip(self, found, strict=True):
@@ -82,4 +83,5 @@ def middle_bias(problem: Problem, products: Array) -> Array:
     above = ((problem.total - problem.low.sum(axis=1)) / span.max(axis=1)).round(6)
     last, planes = (span > 0).sum(axis=1) - 1, np.arange(len(span))
     upper = np.maximum(np.ceil(above).astype(int) - 1, 0)
-    return np.asarray(kinks[planes, upper] + kinks[planes, np.minimum(above.astype(int), last)]) / 2
+    lower = np.minimum(above.astype(int), last)
+    return np.asarray((kinks[planes, upper] + kinks[planes, lower]) / 2)

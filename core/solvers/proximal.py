@@ -1,6 +1,6 @@
 """The proximal method for the hinge: round it off, descend by Newton steps, sharpen it again."""
 
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 
@@ -37,10 +37,12 @@ class _Round(NamedTuple):
     base: Array
     fresh: Array
 
-    def select(self, planes: Array) -> Self:
-        return self._make(part[planes] for part in self)
+    def select(self, planes: Array) -> "_Round":
+        return _Round(*(part[planes] for part in self))
 
-    def following(self, problem: Problem, coefficients: Array, wanted: Array, exact: Array) -> Self:
+    def following(
+        self, problem: Problem, coefficients: Array, wanted: Array, exact: Array
+    ) -> "_Round":
         """A plane that has nearly solved its round moves its centre and sharpens its hinge."""
         base = problem.clip(wanted)
         error, progress = coefficients - base, base - self.centre
@@ -50,7 +52,7 @@ class _Round(NamedTuple):
         sharper = np.maximum(_SHARPENING * self.rounding, self.least_rounding)
         centre = np.where(fresh[:, None], base, self.centre)
         rounding = np.where(fresh[:, None], sharper, self.rounding)
-        return self._make([*self[:2], centre, rounding, base == wanted, base, fresh])
+        return _Round(*self[:2], centre, rounding, base == wanted, base, fresh)
 
     def soften(self, problem: Problem, coefficients: Array, values: Array, planes: Array) -> None:
         """Begin again where errors of rounding in G have hidden the way down."""

@@ -31,8 +31,8 @@ def hinge_step(system: System, problem: Problem, start: Solution | None, tol: fl
     """The solution, to a duality gap of `tol` times the objective."""
     planes, rows = problem.targets.shape
     if start is None:
-        even = np.full((planes, rows), problem.total / rows)
-        start = Solution(even, np.zeros(even.shape), *np.zeros((2, planes)), np.zeros(planes, bool))
+        even, zeros = np.full((planes, rows), problem.total / rows), np.zeros(planes)
+        start = Solution(even, np.zeros(even.shape), zeros, zeros, np.zeros(planes, bool))
     if rows <= _MOST_ROWS_TO_PIVOT:
         return _solve(system, problem, start, tol)
     result, waiting, size = start.select(np.arange(planes)), np.arange(planes), 0

@@ -12,11 +12,10 @@ import numpy as np
 from scipy.linalg import cho_solve, solve_triangular
 from scipy.linalg.lapack import dpotrf, dtrtri
 
+from tensormachines.core.cost import STREAM_VALUES
 from tensormachines.core.kernels import chunks
 from tensormachines.core.samples import Array
 from tensormachines.core.solvers.alternation import Solved
-
-_STREAM_VALUES = 1 << 24
 
 
 def cholesky(matrix: Array, ridge: Array | float) -> Array:
@@ -34,12 +33,8 @@ def cholesky(matrix: Array, ridge: Array | float) -> Array:
 
 
 def _corrected_targets(rows: Array, strength: float) -> Array:
-    """(I + strength · rows rowsᵀ)⁻¹ 1, in the smaller of its two forms."""
-    count, size = rows.shape
-    if count <= size:
-        return np.linalg.solve(np.eye(count) + strength * rows @ rows.T, np.ones(count))
-    inner = np.linalg.solve(np.eye(size) + strength * (rows.T @ rows), rows.sum(axis=0))
-    return np.asarray(1 - strength * (rows @ inner))
+    """What a class's targets of 1 become when its weight changes: Woodbury's identity."""
+    return np.linalg.solve(np.eye(len(rows)) + strength * (rows @ rows.T), np.ones(len(rows)))
 
 
 def solve_dual(gram: Array, members: list[Array], c: float, ridge: float) -> Solved:
@@ -82,7 +77,7 @@ def moments(
 ) -> Moments:
     """Streamed, so that only a chunk of the samples is ever lifted."""
     scatter, sums = np.zeros((size + 1, size + 1)), np.zeros((n_classes, size + 1))
-    for part in chunks(len(samples), size + n_classes, _STREAM_VALUES):
+    for part in chunks(len(samples), size + n_classes, STREAM_VALUES):
         rows = features(samples[part])
         scatter[:-1, :-1] += rows.T @ rows
         sums[:, :-1] += (classes[part] == np.arange(n_classes)[:, None]).astype(rows.dtype) @ rows
@@ -102,15 +97,19 @@ def solve_primal(
     scatter, sums = summed
     penalty = np.append(np.full(len(scatter) - 1, ridge / c), 0.0)
     factor = cholesky(scatter, penalty)
-    if c == 1:
-        solved = cho_solve((factor, True), sums.T, check_finite=False).T
-    else:
-        whitened = np.empty(sums.shape)
-        for plane, samples in enumerate(members):
-            own = np.column_stack([features(samples), np.ones(len(samples))])
-            own = solve_triangular(factor, own.T, lower=True, overwrite_b=True, check_finite=False)
-            whitened[plane] = own @ _corrected_targets(own.T, 1 / c - 1) / c
-        solved = solve_triangular(factor, whitened.T, lower=True, trans="T", check_finite=False).T
+    sides = sums.copy()
+    large = [plane for plane, own in enumerate(members) if c != 1 and len(own) > len(scatter)]
+    for plane, own in enumerate(members if c != 1 else []):
+        if plane not in large:
+            rows = np.column_stack([features(own), np.ones(len(own))])
+            whitened = solve_triangular(factor, rows.T, lower=True, check_finite=False).T
+            sides[plane] = _corrected_targets(whitened, 1 / c - 1) @ rows / c
+    solved = cho_solve((factor, True), sides.T, check_finite=False).T
+    for plane in large:  # a correction with more rows than unknowns is dearer than a new system
+        own = members[plane]
+        extra = moments(features, len(scatter) - 1, own, np.zeros(len(own), int), 1).scatter
+        factor = cholesky(scatter + (1 / c - 1) * extra, penalty)
+        solved[plane] = cho_solve((factor, True), sums[plane] / c, check_finite=False)
     weights = solved[:, :-1]
     objective = 0.5 * (sums[:, -1] - np.vecdot(solved, sums)) / ridge
     return _solved(weights[:, None], solved[:, -1], np.vecdot(weights, weights), objective)

@@ -7,6 +7,7 @@ import numpy as np
 
 from tensormachines.core import kernels
 from tensormachines.core.contraction import outer_products, unfold
+from tensormachines.core.cost import SHARED_VALUES_A_ROW
 from tensormachines.core.machine import MachineSpec
 from tensormachines.core.planes import ExplicitPlanes, KernelPlanes, Planes
 from tensormachines.core.samples import Array
@@ -22,8 +23,6 @@ from tensormachines.core.solvers.iterates import (
 )
 from tensormachines.core.solvers.lift import Lift
 from tensormachines.core.solvers.systems import FeatureSystem, GramSystem
-
-_SHARED_VALUES_A_ROW = 8
 
 Starter = Callable[[Batch], Iterate]
 
@@ -50,8 +49,8 @@ class ExplicitSpace:
     def values_a_row(self, spec: MachineSpec, rows: int, duels: bool) -> int:
         """The working memory of one plane, for each of its rows."""
         if spec.rank is None:
-            return self._centre.size if duels else _SHARED_VALUES_A_ROW
-        return spec.rank * max(self.shape)
+            return int(self._centre.size) if duels else SHARED_VALUES_A_ROW
+        return int(spec.rank * max(self.shape))
 
     def starter(self, spec: MachineSpec, blocks: list[Array]) -> Starter:
         rank = spec.rank
@@ -130,7 +129,7 @@ class GramSpace:
             self.variance = kernels.kernel_variance(self._gram[some, some])
 
     def values_a_row(self, spec: MachineSpec, rows: int, duels: bool) -> int:
-        return rows if duels else _SHARED_VALUES_A_ROW
+        return rows if duels else SHARED_VALUES_A_ROW
 
     def starter(self, spec: MachineSpec, blocks: list[Array]) -> Starter:
         gram = _among(self._gram, blocks[0]).astype(float) if len(blocks) == 1 else self._gram
@@ -158,7 +157,7 @@ class ColumnSpace:
     def __init__(self, tensors: Array, sigma: float) -> None:
         self._tensors, self._sigma = tensors, sigma
         columns = kernels.as_columns(tensors)
-        self._columns, samples, _ = columns.shape
+        self._columns, samples = len(columns), len(tensors)
         anchors = kernels.Anchors(kernels.pooled(columns), sigma)
         kernel = np.empty((samples, samples, self._columns, self._columns), tensors.dtype)
         for chunk in kernels.chunks(samples, kernel[0].size, 1 << 17):
@@ -200,8 +199,8 @@ def _pairs(table: Array, rows: Array) -> Array:
 
 def _kernel_planes(tensors: Array, sigma: float, solved: Solved, samples: Array) -> KernelPlanes:
     coefficients, *column_factor = (array.astype(tensors.dtype) for array in solved.arrays)
-    used = coefficients.any(axis=0)
-    used[0] = True
+    used = np.asarray(coefficients.any(axis=0))
+    used[0] = True  # even a machine that learnt nothing needs one sample
     support = np.ascontiguousarray(kernels.as_columns(tensors[samples[used]]))
     bias = solved.bias.astype(tensors.dtype)
     return KernelPlanes(bias, sigma, support, coefficients[:, used], *column_factor)
