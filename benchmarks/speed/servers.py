@@ -32,18 +32,23 @@ class Post(NamedTuple):
 
 
 class Server:
-    """A process on one kept-alive connection."""
+    """A process on one kept-alive connection. A request goes in one write, as curl sends it."""
 
     def __init__(self, process, port):
         self.pid = process.pid
-        self._process = process
-        self._connection = http.client.HTTPConnection("127.0.0.1", port)
+        self._process, self._port = process, port
+        self._socket = None
 
     def send(self, post):
-        headers = {"Content-Type": post.content_type, "Authorization": f"Bearer {KEY}"}
-        self._connection.request("POST", post.path, post.body, headers)
-        response = self._connection.getresponse()
-        body = response.read()
+        self._socket = self._socket or socket.create_connection(("127.0.0.1", self._port))
+        head = (
+            f"POST {post.path} HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {KEY}\r\n"
+            f"Content-Type: {post.content_type}\r\nContent-Length: {len(post.body)}\r\n\r\n"
+        )
+        self._socket.sendall(head.encode() + post.body)
+        with http.client.HTTPResponse(self._socket) as response:
+            response.begin()
+            body = response.read()
         if response.status != 200:
             raise http.client.HTTPException(f"{response.status}: {body[:300]}")
         return body
@@ -57,7 +62,7 @@ class Server:
             except (ConnectionError, http.client.HTTPException):
                 if self._process.poll() is not None or time.monotonic() > deadline:
                     raise
-                self._connection.close()
+                self._socket = None
                 time.sleep(0.005)
 
 
