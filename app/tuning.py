@@ -18,7 +18,6 @@ def tune_process() -> None:
     sys.setswitchinterval(0.001)
     # Else every full collection walks all the modules, and stalls requests for tens of ms.
     gc.freeze()
-    gc.enable()  # The command line turns it off while the modules load.
     if platform.libc_ver()[0] == "glibc":
         # By default a batch's buffers go back to the system after each request, and faulting
         # them in again costs more than parsing and predicting together.
