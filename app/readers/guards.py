@@ -16,8 +16,12 @@ def past_limit(name: str, fact: str, limits: Limits, setting: str) -> TooLargeEr
     )
 
 
-def out_of_memory(name: str, memory: int) -> TooLargeError:
-    return TooLargeError(
+class OverAllowanceError(TooLargeError):
+    """Unlike an upload past a limit, this one could be read with more memory."""
+
+
+def out_of_memory(name: str, memory: int) -> OverAllowanceError:
+    return OverAllowanceError(
         f"{name} does not fit in the {memory / 2**20:,.0f} MiB of memory allowed for reading: "
         "send less data at once, or give the service more memory."
     )

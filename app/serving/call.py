@@ -24,6 +24,7 @@ from tensormachines.app.readers import (
     npy_queries,
     read_queries,
 )
+from tensormachines.app.readers.guards import OverAllowanceError
 from tensormachines.app.schemas.answering import QueryFields
 from tensormachines.app.schemas.fields import parse_fields
 from tensormachines.app.serving.reading import crops, is_npy, read_json_upload, read_options
@@ -31,7 +32,7 @@ from tensormachines.app.spooling import BODY_NAME
 from tensormachines.app.state import Parts
 from tensormachines.app.store import StoredModel
 from tensormachines.app.uploads import Body, receive
-from tensormachines.core.errors import DataError, OptionError, TooLargeError
+from tensormachines.core.errors import DataError, OptionError
 from tensormachines.core.samples import Array, Samples
 
 Fields = TypeVar("Fields", bound=QueryFields)
@@ -153,7 +154,7 @@ class Call:
             try:
                 attempt = partial(read, replace(options, memory=memory))
                 return await self.decode(uploads, attempt, memory)
-            except TooLargeError:
+            except OverAllowanceError:
                 if memory == budget.total:
                     raise
                 free = budget.total - budget.used
