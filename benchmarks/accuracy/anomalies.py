@@ -61,7 +61,9 @@ def one_class_rows(service, seeds):
         for turn in range(len(normals) * -(-len(seeds) * (1 + (len(normals) > 1)) // len(normals))):
             normal = normals[turn % len(normals)]
             train, test = _split(labels, normal, share, seeds[0] + turn)
-            runs.append(train_and_evaluate(service, samples, labels, train, test, **options)[1])
+            runs.append(
+                train_and_evaluate(service, samples, labels, train, test, normal, **options)[1]
+            )
             for peer, scores in peers.detect(samples[train], samples[test]).items():
                 theirs.setdefault(peer, []).append(roc_auc_score(labels[test] != normal, scores))
         best = max(theirs, key=lambda peer: np.mean(theirs[peer]))

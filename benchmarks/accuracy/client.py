@@ -21,11 +21,12 @@ def _files(samples, labels):
     return [(f"{label}/{index}.png", _png(sample)) for index, (sample, label) in pairs]
 
 
-def train_and_evaluate(service, samples, labels, train, test, **options):
+def train_and_evaluate(service, samples, labels, train, test, normal=None, **options):
     """The training report and the metrics on the test samples."""
     report = service.train("accuracy", _files(samples[train], labels[train]), **options)["report"]
     files = [("files", file) for file in _files(samples[test], labels[test])]
-    response = service.client.post("/evaluate?model=accuracy", files=files)
+    fields = {} if normal is None else {"normal": str(normal)}
+    response = service.client.post("/evaluate?model=accuracy", files=files, data=fields)
     assert response.status_code == 200, response.text
     metrics = response.json()
     # A picture in which no face was found counts as an error.
