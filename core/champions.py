@@ -14,9 +14,12 @@ from tensormachines.core.samples import Array
 _FEWEST_CLASSES = 16
 
 
-def pays(planes: Planes, scheme: Scheme) -> bool:
-    factored = isinstance(planes, ExplicitPlanes) and planes.sigma is None and planes.factors[1:]
-    return bool(factored) and scheme.pairwise and scheme.n_classes >= _FEWEST_CLASSES
+def search_for(planes: Planes, norms: Array, scheme: Scheme) -> "ChampionSearch | None":
+    """None where it would not pay: the planes must be linear, factored and many."""
+    if not isinstance(planes, ExplicitPlanes) or planes.sigma or len(planes.factors) == 1:
+        return None
+    many = scheme.pairwise and scheme.n_classes >= _FEWEST_CLASSES
+    return ChampionSearch(planes, norms, scheme) if many else None
 
 
 class ChampionSearch:

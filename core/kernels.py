@@ -51,7 +51,7 @@ class Anchors:
         self.count = columns.shape[1]
         self._sigma = float(sigma)
         # Distances from the anchors' mean lose fewer digits than distances from zero.
-        self._centre = columns.mean(axis=1, keepdims=True)
+        self._centre = columns.sum(axis=1, keepdims=True) / self.count
         table = self._extend(columns)
         self._lowest = table[..., -2].min()
         table[..., :-2] *= 2
@@ -110,6 +110,15 @@ def typical_column_distance(tensors: Array) -> float:
     length = np.square(columns).sum() / (count * samples)
     spread = 2 * columns.var(axis=1).sum() / count * samples / max(1, samples - 1)
     return math.sqrt(spread if spread > 1e-24 * length else length) or 1.0
+
+
+def has_still_column(tensors: Array) -> bool:
+    """Whether some column hardly varies, as in a blank margin.
+
+    A one-class kernel machine of low rank then looks at that column alone, and sees nothing.
+    """
+    spreads = as_columns(tensors[probe(len(tensors))]).var(axis=1).sum(axis=1)
+    return bool(spreads.min() < 0.1 * spreads.mean())
 
 
 def mean_kernel(tensors: Array, others: Array, sigma: float) -> Array:

@@ -96,9 +96,7 @@ class Machine:
 
     @cached_property
     def _search(self) -> champions.ChampionSearch | None:
-        if isinstance(self.planes, ExplicitPlanes) and champions.pays(self.planes, self.scheme):
-            return champions.ChampionSearch(self.planes, self.norms, self.scheme)
-        return None
+        return champions.search_for(self.planes, self.norms, self.scheme)
 
     @property
     def flops_per_sample(self) -> int:

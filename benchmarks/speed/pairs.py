@@ -52,7 +52,8 @@ def classifier(kind, **settings):
 
 
 def ocstm(**settings):
-    return lambda pair: OCSTM(sigma=SIGMA, **settings).fit(pair.train[:5]).predict(pair.test) < 0
+    settings |= {"rank": 1, "sigma": SIGMA}
+    return lambda pair: OCSTM(**settings).fit(pair.train[:5]).predict(pair.test) < 0
 
 
 def plain_twin(algorithm, stop):

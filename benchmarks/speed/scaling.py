@@ -17,7 +17,7 @@ MACHINES = {
     "nls-tstm, full rank": NLSTSTM(rank="full"),
     "tstm": TSTM(),
     "stm": STM(),
-    "ocstm": OCSTM(),
+    "ocstm": OCSTM(rank=1),
 }
 FEW, MANY = 6_000, 60_000
 MOST_GROWTH, MOST_SECONDS = 15, 30

@@ -28,7 +28,7 @@ class TensorMachine(BaseEstimator):  # type: ignore[misc]
     """Samples are (n, *modes). After `fit`:
 
     machine_: the fitted core.machine.Machine. sample_shape_: the modes.
-    sigma_: the σ used, or None. variance_: the unit of `ridge` and `c`.
+    rank_, sigma_: those used. variance_: the unit of `ridge` and `c`.
     n_iter_, converged_, objective_: sweeps, and the objective at the start and after each.
     approximation_: a sentence if the kernel was approximated, else None.
     intercept_: (plane,). Linear machines also have coef_ and factors_.
@@ -54,6 +54,9 @@ class TensorMachine(BaseEstimator):  # type: ignore[misc]
             self.n_features_in_ = X.shape[1]
         return X.astype(np.float64, copy=False)
 
+    def _rank(self, X: Array) -> Any:
+        return self.rank
+
     def _sigma(self, X: Array) -> float | None:
         if self.kernel not in ("linear", "rbf"):
             raise OptionError("`kernel` must be linear or rbf.")
@@ -69,7 +72,8 @@ class TensorMachine(BaseEstimator):  # type: ignore[misc]
         if not X.size:
             raise DataError(f"Samples of shape {X.shape[1:]} hold no values.")
         settings |= {name: getattr(self, name) for name in (*self._settings, "tol", "max_iter")}
-        rank, sigma = None if self.rank == "full" else self.rank, self._sigma(X)
+        self.rank_, sigma = self._rank(X), self._sigma(X)
+        rank = None if self.rank_ == "full" else self.rank_
         spec = MachineSpec(self._loss, rank, sigma, seed=self.seed, **settings)
         fitted = solvers.fit(X, classes, spec, memory_budget=self.memory_budget, folds=folds)
         self.machine_, self.sample_shape_, self.sigma_ = fitted.machine, X.shape[1:], sigma

@@ -10,6 +10,7 @@ from sklearn.base import OutlierMixin
 from tensormachines.core.cost import DEFAULT_MEMORY_BUDGET
 from tensormachines.core.errors import OptionError
 from tensormachines.core.estimators.base import TensorClassifier, TensorMachine
+from tensormachines.core.kernels import has_still_column
 from tensormachines.core.machine import MachineSpec
 from tensormachines.core.samples import Array
 
@@ -96,12 +97,14 @@ class STM(_Common, TensorClassifier):
 class OCSTM(_Common, OutlierMixin, TensorMachine):  # type: ignore[misc]
     """One-class support tensor machine. `predict` gives 1 for normal samples and -1 for others.
 
+    rank: "auto" is the paper's 1, but full where rank 1 would settle on a blank margin.
     nu: the most training samples, as a share, that may fall short of ρ.
     sigma: by default half the typical distance between the same column of two samples.
     false_alarm_rate: the share of unseen normal samples to flag. The threshold `offset_` comes
         from held-out scores. None takes `rho_`, as the paper does, which flags far more.
     """
 
+    rank: int | Literal["full", "auto"] = "auto"  # type: ignore[assignment]
     nu: float = MachineSpec.nu
     kernel: Literal["linear", "rbf"] = "rbf"
     sigma: float | None = None
@@ -124,6 +127,11 @@ class OCSTM(_Common, OutlierMixin, TensorMachine):  # type: ignore[misc]
             ordinary = np.sort(fitted.held_out[folds >= 0, 0])
             self.offset_ = float(ordinary[max(0, int(rate * (len(ordinary) + 1)) - 1)])
         return self
+
+    def _rank(self, X: Array) -> int | str:
+        if self.rank != "auto":
+            return self.rank
+        return "full" if self.kernel == "rbf" and has_still_column(X) else 1
 
     def score_samples(self, X: ArrayLike) -> Array:
         """<W, φ(X)>: larger for more normal samples."""

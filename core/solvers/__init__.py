@@ -102,7 +102,7 @@ def held_out_scores(
     """(spec, sample, class): each sample's scores from a machine fitted without its fold.
 
     Samples of fold -1 always train, and their scores are NaN. A class that is absent from a fold's
-    training part scores below all others there.
+    training part scores below all others there. One class in a single fold is scored as it trained.
     """
     classes = np.zeros(len(tensors), int) if classes is None else classes
     specs = [replace(spec, rank=spec.binding_rank(tensors.shape[1:])) for spec in specs]

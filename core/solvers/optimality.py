@@ -26,7 +26,7 @@ def newton_step(
 ) -> Point:
     """Where the free rows end when they move from `base` towards the values `aims`."""
     missing, softness = problem.total - base.sum(axis=1), problem.softness + rounding
-    some = np.asarray(free.any(axis=1))
+    some = np.vecdot(free, free)  # as `any` of each plane, but a cheaper call
     if np.count_nonzero(some) < len(free):
         # Only a free row settles the bias: take the nearest, softly enough to reach its margin.
         movable = np.where(missing[:, None] > 0, base < problem.high, base > problem.low)

@@ -79,9 +79,10 @@ def middle_bias(problem: Problem, products: Array) -> Array:
     With no sample on the margin a whole interval is best. Its middle favours neither class.
     """
     span = problem.high - problem.low
-    kinks = -np.sort(np.where(span > 0, products - problem.targets, np.inf), axis=1)
-    above = ((problem.total - problem.low.sum(axis=1)) / span.max(axis=1)).round(6)
-    last, planes = (span > 0).sum(axis=1) - 1, np.arange(len(span))
-    upper = np.maximum(np.ceil(above).astype(int) - 1, 0)
-    lower = np.minimum(above.astype(int), last)
-    return np.asarray((kinks[planes, upper] + kinks[planes, lower]) / 2)
+    real, planes = span > 0, np.arange(len(span))
+    kinks = np.where(real, products - problem.targets, np.inf)
+    kinks.sort(axis=1)
+    short = (problem.total - problem.low.sum(axis=1)) / span.max(axis=1)  # rows short of the margin
+    upper, lower = (short - 1e-6).astype(int), (short + 1e-6).astype(int)
+    lower -= lower == real.sum(axis=1)
+    return np.asarray((kinks[planes, upper] + kinks[planes, lower]) / -2)

@@ -92,8 +92,8 @@ def _solve_in_batches(
 def _solve(system: System, problem: Problem, start: Solution, tol: float) -> Solution:
     system = system.smaller()
     planes, rows = problem.targets.shape
-    scale = system.scale()
-    scale = np.where(scale > 0, scale, np.ones((planes, 1)))
+    scale = np.ones((planes, 1))
+    np.copyto(scale, diagonal := system.scale(), where=diagonal > 0)
     if rows > _MOST_ROWS_TO_PIVOT:
         return descend(system, problem, start, scale, tol)
     solution = judge(problem, _pivot(system, problem, start, SHARPEST * scale), scale, tol)

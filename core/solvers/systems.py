@@ -56,10 +56,8 @@ class GramSystem:
         return type(self)(self.gram[planes, rows[:, :, None], rows[:, None, :]])
 
     def scale(self) -> Array:
-        """G's mean diagonal, less most of what all entries have in common: (plane or 1, 1)."""
-        shared = np.maximum(self.gram[:, 0].min(axis=1), 0)
-        diagonal = self.gram.trace(axis1=1, axis2=2) / self.gram.shape[1]
-        return np.asarray(np.maximum(diagonal - shared, 1e-4 * diagonal)[:, None])
+        """G's mean diagonal, (plane or 1, 1)."""
+        return np.asarray(np.einsum("prr->p", self.gram)[:, None] / self.gram.shape[1])
 
     def apply(self, coefficients: Array) -> Array:
         return product(coefficients, self.gram)
@@ -83,8 +81,8 @@ class GramSystem:
     ) -> tuple[Array, Array]:
         planes, rows = targets.shape
         matrices, sides = np.empty((planes, rows + 1, rows + 1)), np.empty((planes, rows + 1, 1))
+        matrices.fill(1)
         matrices[:, :-1, :-1] = self.gram
-        matrices[:, -1] = matrices[:, :, -1] = 1
         matrices[:, -1, -1] = 0
         matrices.reshape(planes, -1)[:, : -1 : rows + 2] += softness
         sides[:, :-1, 0], sides[:, -1, 0] = targets, total

@@ -6,6 +6,7 @@ from collections import Counter
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.datasets import load_digits
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
@@ -80,6 +81,14 @@ def test_ocstm_keeps_its_false_alarm_rate_where_rho_does_not():
     assert 0.06 < flagged(0.1, queries) < 0.14
     assert flagged(None, queries) > 0.3
     assert flagged(0.1, queries + 1.5) > 0.95
+
+
+def test_a_blank_margin_does_not_blind_the_default_ocstm():
+    digits = load_digits()
+    machine = OCSTM().fit(digits.images[:900][digits.target[:900] == 0])
+    scores = machine.score_samples(digits.images[900:])
+    assert roc_auc_score(digits.target[900:] == 0, scores) > 0.95
+    assert OCSTM().fit(clusters([30], (8, 8))[0]).rank_ == 1
 
 
 @pytest.mark.parametrize(

@@ -62,10 +62,16 @@ def test_a_kernel_machine_descends_towards_the_full_rank_optimum(loss, rank):
     tensors, classes, _ = clusters((20, 14), (5, 6), spread=2)
     spec = spec_for(tensors, loss, rank, "rbf", tol=1e-6, max_iter=3)
     objective = fit(tensors, classes_for(spec, classes), spec).objective
-    # Rank equal to the number of columns, by a route that shares no kernel code with the above.
+    # A rank equal to the number of columns is no constraint.
     unconstrained = fit(tensors, classes_for(spec, classes), replace(spec, rank=6)).objective
     assert (np.diff(objective) <= 0).all()
     assert objective[0] > objective[-1] > unconstrained[0]
+
+
+def test_a_hinge_finds_each_rare_class_among_many():
+    tensors, classes, queries = clusters([5] * 150, (12, 7, 5), spread=0.6)
+    machine = fit(tensors, classes, MachineSpec("hinge", max_iter=3)).machine
+    assert (machine.scores(queries).argmax(axis=1) == classes).mean() > 0.99
 
 
 @pytest.mark.parametrize("loss", CLASSIFIER_LOSSES)
