@@ -54,7 +54,7 @@ class AnomalyScale:
     tail: float
 
     @classmethod
-    def fit(cls, signals: Array, handicaps: Array, least_spread: Array, tail: float = 0.25) -> Self:
+    def fit(cls, signals: Array, handicaps: Array, least_spread: Array, tail: float = 0.2) -> Self:
         """From held-out signals (sample, signal).
 
         A signal counts for less by its handicap, in spreads.

@@ -13,6 +13,7 @@ from tensormachines.core.features import Gradients
 from tensormachines.core.heads import Classifier, Detector, viewed_by
 from tensormachines.core.intake import Intake
 from tensormachines.core.kernels import chunks
+from tensormachines.core.machine import Machine
 from tensormachines.core.samples import Array, Label, Samples
 
 _BATCH_VALUES = 1 << 22
@@ -116,8 +117,9 @@ class Model:
 
     @cached_property
     def nbytes(self) -> int:
-        """Memory held once it has answered: kernels keep a rearranged copy of their arrays."""
-        return 2 * _nbytes(self.to_dict())
+        """Memory held once it has answered: scorers keep rearranged copies of their arrays."""
+        machines = [scorer for _, scorer in self.head.parts if isinstance(scorer, Machine)]
+        return 2 * _nbytes(self.to_dict()) + sum(machine.nbytes for machine in machines)
 
     def to_dict(self) -> dict[str, Any]:
         return {

@@ -52,7 +52,7 @@ def write_report(
             "iterations": fitted.iterations if fitted else 1,
             "objective": [float(value) for value in fitted.objective] if fitted else [],
         },
-        "approximate": bool(outcome.notes or (fitted and fitted.approximate)),
+        "approximate": bool(fitted.approximate if fitted else outcome.notes),
         "anomaly": anomaly,
         "suspects": _suspects(outcome, data, classes, sources),
         "notes": notes,

@@ -15,7 +15,7 @@ from tensormachines.core.choosing.trials import Candidate
 from tensormachines.core.choosing.views import candidate_views
 from tensormachines.core.features import Gradients, Standardised, View
 from tensormachines.core.heads import Detector, viewed_by
-from tensormachines.core.kernels import kernel_variance, typical_column_distance
+from tensormachines.core.kernels import has_still_column, kernel_variance, typical_column_distance
 from tensormachines.core.machine import Machine, MachineSpec
 from tensormachines.core.options import Options
 from tensormachines.core.residual import Residual
@@ -27,6 +27,11 @@ _MOST_SUPPORT = 2000
 _MOST_HELD_OUT = 3000
 _MOST_SINGLE_COLUMNS = 128
 _FOLDS = 10
+_MANY = 50
+_STILL_COLUMN = (
+    "Full rank was used: a column of the samples hardly varies, and at rank 1 the machine would "
+    "watch that column alone."
+)
 
 # A view, its σ in typical column distances, its ridge, and its handicap in the anomaly score.
 Recipe = tuple[View, float, float, float]
@@ -66,11 +71,11 @@ def _recipes(data: TrainingSet, options: Options) -> list[Recipe]:
     """Nothing says what a fault will look like, so views with different blind spots watch."""
     views = candidate_views(data, replace(options, algorithm="residual"))
     if isinstance(views[0], Gradients):
-        levels = [view for view in views if not isinstance(view, Gradients)]
-        recipes: list[Recipe] = [
-            (views[0], 2.0, 0.03, 0.0),
-            *((v, 3.0, 0.03, 0.7) for v in levels[:1]),
-        ]
+        edges = [view for view in views if isinstance(view, Gradients) and not view.colour]
+        # Many samples show what is normal in finer detail.
+        cells = max(edges, key=lambda view: view.cells) if len(data) >= _MANY else edges[0]
+        levels = [view for view in views if not isinstance(view, Gradients)][:1]
+        recipes: list[Recipe] = [(cells, 4.0, 0.3, 0.0), *((v, 3.0, 0.03, 0.7) for v in levels)]
     elif data.pictorial:
         recipes = [(views[0], 3.0, 0.03, 0.0)]
     elif len(data.shape) == 1:
@@ -120,7 +125,9 @@ def train_ocstm(data: TrainingSet, task: Task) -> Outcome:
     options = replace(task.options, algorithm="ocstm")
     views = candidate_views(data, options, centred=options.kernel != "linear")
     view = views[0]
-    tensors, rank = view(data.frames), options.rank_of()
+    tensors, rank, notes = view(data.frames), options.rank_of(), []
+    if options.rank is None and options.kernel != "linear" and has_still_column(tensors):
+        rank, notes = "full", [_STILL_COLUMN]
     # Rank one degrades quickly with a wider σ.
     sigma = _sigma(options, "ocstm", 0.6 * typical_column_distance(tensors))
     spec = MachineSpec("one_class_hinge", rank if isinstance(rank, int) else None, sigma)
@@ -148,4 +155,4 @@ def train_ocstm(data: TrainingSet, task: Task) -> Outcome:
     method = {0: "none", 1: "hold-out"}.get(folds.max() + 1, f"{folds.max() + 1}-fold")
     strangeness = anomaly.score(held_out[: len(tested)])
     params = Candidate(view, spec).params()
-    return Outcome(head, anomaly, params, method, tested, strangeness, fit=fitted)
+    return Outcome(head, anomaly, params, method, tested, strangeness, fit=fitted, notes=notes)

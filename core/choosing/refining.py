@@ -31,6 +31,8 @@ def given_settings(options: Options) -> dict[str, Any]:
     names = ("sigma", "c", "nu", "ridge", "tol", "max_iter", "multiclass", "seed")
     settings = {name: getattr(options, name) for name in names}
     settings |= {"c1": options.c1 or options.c, "c2": options.c2 or options.c}
+    if options.c2 not in (None, settings["c1"]):  # only a duel has a second plane
+        settings["multiclass"] = options.multiclass or "ovo"
     return {name: value for name, value in settings.items() if value is not None}
 
 

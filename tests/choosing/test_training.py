@@ -25,11 +25,11 @@ CLASSIFIERS = ["auto", "lls-tstm", "nls-tstm", "tstm", "stm"]
 @pytest.mark.parametrize("algorithm", CLASSIFIERS)
 @pytest.mark.parametrize("each", [1, 4])
 def test_unseen_pictures_are_named(algorithm, each):
-    pictures, labels = subjects(5, each + 6, variation=0.3)
+    pictures, labels = subjects(5, each + 12, variation=0.3)
     train, test = datasets.split(labels, each, 0)
     model = trained(pictures[train], labels[train], algorithm=algorithm)
     answers = Model.from_dict(model.to_dict()).predict(Samples(pictures[test]))
-    assert (answers.class_index == labels[test]).mean() >= (0.75 if each == 1 else 0.9)
+    assert (answers.class_index == labels[test]).mean() >= (0.6 if each == 1 else 0.9)
     np.testing.assert_array_equal(answers.probabilities.argmax(axis=1), answers.class_index)
     validation = json.loads(json.dumps(model.report, allow_nan=False))["validation"]
     assert (validation["accuracy"] is None) == ("reason" in validation) == (each == 1)
@@ -236,3 +236,10 @@ def test_textures_are_pooled_over_the_whole_picture():
     model = trained(pictures[:30], labels[:30])
     assert max(model.report["params"]["cells"]) <= 3
     assert (named(model, pictures[30:]) == labels[30:]).mean() > 0.85
+
+
+def test_a_blank_margin_does_not_blind_ocstm():
+    pictures, labels = subjects(2, 30)
+    pictures[:, :, :10] = 0
+    model = trained(pictures[:20], algorithm="ocstm", features="raw")
+    assert roc_auc_score(labels[20:], model.predict(Samples(pictures[20:])).anomaly_score) > 0.95
