@@ -8,12 +8,13 @@ import secrets
 import sqlite3
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import fields
 from pathlib import Path
 
 from pydantic_core import from_json
 
-from tensormachines.app.errors import BusyError, ConflictError, NotFoundError
+from tensormachines.app.errors import BusyError, ConflictError, NoSpaceError, NotFoundError
 from tensormachines.app.jobs.job import Job, JobError, Kind, Order, Status
 from tensormachines.app.jobs.settings import JobSettings
 from tensormachines.app.store import Store
@@ -24,6 +25,8 @@ from tensormachines.app.store.models import NewVersion
 _COLUMNS = ", ".join(field.name for field in fields(Job))
 _ACTIVE = "status IN ('queued', 'running')"
 _OWNED = "id = ? AND status = 'running' AND owner = ?"
+# Failed jobs whose errors may name people, even if the model never came to be.
+_TELLING = "status = 'failed' AND error != ?1 AND model = ?2"
 # Jobs on one name run one at a time, in order.
 _NEXT = f"""SELECT id FROM jobs AS job WHERE status = 'queued' AND NOT EXISTS (
     SELECT 1 FROM jobs WHERE {_ACTIVE} AND model = job.model AND position < job.position
@@ -202,12 +205,19 @@ class Queue:
 
     def delete_model(self, name: str, version: int | None) -> tuple[list[int], list[str]]:
         """Erase a version or a whole model. Returns the versions and the cancelled jobs."""
+        try:
+            return self._delete(name, version)
+        except NoSpaceError:  # deleting rows takes room too, so the doomed files make way
+            self._models.make_room(name, version)
+            return self._delete(name, version)
+
+    def _delete(self, name: str, version: int | None) -> tuple[list[int], list[str]]:
         with self._db.transaction():
             versions, ended = self._models.version_numbers(name), []
-            if version is None:
-                self.check_exists(name)
-            else:
+            if version is not None:
                 self._models.check_droppable(name, version)
+            elif not self._db.run(f"SELECT 1 FROM jobs WHERE {_TELLING}", _ERASED_ERROR, name):
+                self.check_exists(name)
             if version is None or versions == [version]:
                 ended = [self._end(job_id, "cancelled") for job_id in self._active(name)]
                 self._erase(name, versions)
@@ -219,9 +229,7 @@ class Queue:
 
     def _erase(self, name: str, versions: list[int]) -> None:
         self._models.drop(name, versions)
-        self._db.run(
-            "UPDATE jobs SET error = ? WHERE status = 'failed' AND model = ?", _ERASED_ERROR, name
-        )
+        self._db.run(f"UPDATE jobs SET error = ?1 WHERE {_TELLING}", _ERASED_ERROR, name)
         self._db.mark_for_scrub()
 
     def _end(self, job_id: str, status: Status, error: Exception | None = None) -> Job:
@@ -232,6 +240,8 @@ class Queue:
         )
         self._db.run("DELETE FROM requests WHERE job = ?", job_id)
         job = self.get(job_id)
+        if status == "cancelled" or job.kind == "remove_class":  # its request named people
+            self._db.mark_for_scrub()
         self._db.run(
             "DELETE FROM jobs WHERE id IN (SELECT id FROM jobs "
             "WHERE ended NOTNULL ORDER BY ended DESC LIMIT -1 OFFSET ?)",
@@ -243,7 +253,8 @@ class Queue:
         """Remove what the last transaction left without a row. `recover` redoes it if need be."""
         try:
             self._models.sweep(name)
-            self._db.scrub()
+            with suppress(NoSpaceError):  # it stays due, and the runner keeps trying
+                self._db.scrub()
         finally:
             for job in ended:
                 remove_folder(self._store.job_folder(job.id))

@@ -3,6 +3,7 @@
 import math
 import time
 from dataclasses import dataclass, replace
+from pathlib import PurePosixPath
 from typing import Any
 
 from tensormachines.app.jobs.job import READ_END, TRAIN_END, Supervisor, Task
@@ -28,6 +29,8 @@ from tensormachines.core.pictures import working_side
 from tensormachines.core.samples import Label, label_key
 from tensormachines.core.training import train
 
+_GENERAL_OPTIONS = ("features", "shape", "seed", "false_alarm_rate")
+
 
 @dataclass(frozen=True)
 class _Plan:
@@ -45,15 +48,9 @@ def run_task(task: Task, supervisor: Supervisor) -> NewVersion:
     supervisor.progress(0, "reading")
     plan = _PLANS[task.kind](task, supervisor)
     given = plan.base.options if plan.base else task.order.options
-    options = _options(given)
     batches = [batch for _, batch in plan.kept] + ([plan.new] if plan.new else [])
     whole = join(batches)
-    try:
-        model = _train(whole, options, task.memory, supervisor)
-    except InputError as error:
-        if task.kind != "remove_class":
-            raise
-        raise type(error)(f"Nothing was erased, as the rest cannot be trained: {error}") from None
+    model = _train_version(task, whole, _options(given), supervisor)
     origin = plan.base or plan.upload
     assert origin is not None
     _complete_report(model, plan, origin.cropped, supervisor)
@@ -63,10 +60,17 @@ def run_task(task: Task, supervisor: Supervisor) -> NewVersion:
     stored = StoredModel(task.name, task.version, model, origin.cropped, origin.columns, given)
     write_model_file(task.folder / NEW_MODEL_FILE, stored)
     names = [name for name, _ in plan.kept] + ([plan.new.write(task.folder)] if plan.new else [])
-    tested = plan.upload and plan.upload.test and plan.upload.test.labels
-    labels = whole.classes() | {label_key(label) for label in set(tested or ())}
+    labels = whole.classes() | (_reported_classes(plan.upload) if plan.upload else set())
     summary = _summary(model.report)
     return NewVersion(task.version, names, sorted(labels), summary, json_text(model.report))
+
+
+def _reported_classes(upload: Dataset) -> set[str]:
+    """Those that the report may name although no training sample has them."""
+    labels = set((upload.test and upload.test.labels) or ())
+    if upload.labels_from == "folders":
+        labels |= {PurePosixPath(one["source"]).parent.name for one in upload.skipped} - {""}
+    return set(map(label_key, labels))
 
 
 def _reading_bytes(task: Task) -> int:
@@ -148,6 +152,27 @@ def _read(task: Task, options: Options, target: Target | None, supervisor: Super
         task.limits,
         lambda share, stage: supervisor.progress(share * READ_END, stage),
     )
+
+
+def _train_version(task: Task, batch: Batch, options: Options, supervisor: Supervisor) -> Model:
+    """Options that need two classes rest while removals have left one: erasing comes first."""
+    try:
+        return _train(batch, options, task.memory, supervisor)
+    except InputError as error:
+        if task.kind == "train" or len(batch.classes()) != 1 or options.normal is not None:
+            if task.kind != "remove_class":
+                raise
+            raise type(error)(
+                f"Nothing was erased, as the rest cannot be trained. {error} To erase everything, "
+                f"use DELETE /models/{task.name}."
+            ) from None
+    general = {name: getattr(options, name) for name in _GENERAL_OPTIONS}
+    model = _train(batch, Options(**general), task.memory, supervisor)
+    model.report["notes"].append(
+        "Only one class is left, so this version is a one-class model. The options that it was "
+        "first trained with apply again once a second class is added."
+    )
+    return model
 
 
 def _train(batch: Batch, options: Options, memory: int, supervisor: Supervisor) -> Model:

@@ -98,6 +98,11 @@ def serve_version(request: Request, name: Name, choice: ServedVersion) -> Respon
 @router.delete("/models/{name}")
 def delete_model(request: Request, name: Reference) -> Erased:
     """Erase a model with its samples and cancel its jobs; or erase one version of it."""
+    if request.query_params.keys() - {"wait"}:  # `?version=2` must not erase every version
+        raise OptionError(
+            "This route takes no fields, so nothing was erased: to erase one version, use "
+            "DELETE /models/name:version."
+        )
     name, version = split_reference(name)
     versions, jobs = request.app.state.runner.queue.delete_model(name, version)
     return Erased(model=name, erased_versions=versions, cancelled_jobs=jobs)

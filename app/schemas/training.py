@@ -5,7 +5,8 @@ from dataclasses import fields
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+from pydantic_core import from_json
 
 from tensormachines.app.jobs.job import Kind, Status
 from tensormachines.app.readers import ReadFields
@@ -220,6 +221,12 @@ class ServedVersion(BaseModel):
     model_config = ConfigDict(extra="forbid", json_schema_extra={"examples": [{"version": 1}]})
 
     version: int = Field(ge=1, lt=10**15, description="The version to serve from now on.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _of_any_content_type(cls, body: object) -> object:
+        """`curl -d` calls JSON a form, which FastAPI hands over unparsed."""
+        return from_json(body) if isinstance(body, bytes) else body
 
 
 class Erased(BaseModel):

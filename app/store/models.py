@@ -140,6 +140,15 @@ class Models:
                 f"PUT /models/{name}/current, or delete the whole model."
             )
 
+    def make_room(self, name: str, version: int | None) -> None:
+        """Remove the files of a version or a whole model ahead of its rows, on a full disk."""
+        with self._db.transaction(durable=False):
+            if version is not None:
+                self.check_droppable(name, version)
+                self.path(name, version).unlink(missing_ok=True)
+            elif self.version_numbers(name):
+                remove_folder(self._folder / name)
+
     def drop(self, name: str, versions: list[int]) -> None:
         """Call in a transaction, and `sweep` after it."""
         for version in versions:

@@ -2,9 +2,12 @@
 
 import os
 import resource
+import shutil
 import signal
+import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -24,7 +27,7 @@ from tests.jobs.helpers import (
     until_training,
     workers,
 )
-from tests.service import npz_bytes
+from tests.service import SERVE, npz_bytes
 
 PAIR = album("ann", "bob")
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="sets another process's limits")
@@ -120,6 +123,9 @@ def test_a_job_that_runs_out_of_time_fails_and_its_worker_is_replaced(start_serv
     assert (job["status"], "job_timeout" in job["error"]) == ("failed", True)
     assert is_gone(worker)
     assert workers(service) != [worker]
+    with frozen_workers(service):
+        waited = post(service, "/train?wait=true", PAIR)
+    assert (waited.status_code, "job_timeout" in waited.json()["detail"]) == (500, True)
 
 
 @linux_only
@@ -129,8 +135,9 @@ def test_running_out_of_memory_or_disk_leaves_the_served_version(start_service):
 
     [worker] = workers(service)
     worker.rlimit(resource.RLIMIT_FSIZE, (1000, resource.RLIM_INFINITY))
-    job = service.wait(submit(service, "faces", album("eve", "zed")))
-    assert (job["status"], "disk is full" in job["error"]) == ("failed", True)
+    full = post(service, "/train?wait=true", album("eve", "zed"), name="faces")
+    assert (full.status_code, "disk is full" in full.json()["detail"]) == (507, True)
+    assert show(service, full.json()["job"])["status"] == "failed"
 
     worker.rlimit(resource.RLIMIT_AS, (worker.memory_info().vms + 2**22, resource.RLIM_INFINITY))
     large = npz_bytes(X=np.ones((4000, 64, 64), np.float32), y=np.arange(4000) % 2)
@@ -139,6 +146,26 @@ def test_running_out_of_memory_or_disk_leaves_the_served_version(start_service):
 
     assert recognise(service, "faces", "bob") == "bob"
     until(lambda: stray_files(service.store) == [])
+
+
+def test_deleting_works_on_a_disk_without_a_free_byte(start_service, tmp_path):
+    mount = f"mount -t tmpfs -o size=8m none {tmp_path}"
+    private = ("unshare", "--map-root-user", "--mount", "sh", "-c")
+    if not shutil.which("unshare") or subprocess.run([*private, mount]).returncode:
+        pytest.skip("needs a mount namespace, for a small disk of its own")
+    service = start_service(
+        command=(*private, f'{mount} && exec "$0" "$@"', *SERVE), min_free_space=0
+    )
+    for name in ("gone", "gone", "kept"):
+        service.train(name, PAIR)
+    disk = Path(f"/proc/{service.process.pid}/root{tmp_path}")
+    for reference in ("gone:1", "gone"):
+        with pytest.raises(OSError, match="No space"):
+            (disk / reference).write_bytes(bytes(2**23))
+        assert service.client.delete(f"/models/{reference}").status_code == 200
+        assert service.client.get(f"/models/{reference}").status_code == 404
+    assert not (disk / "store/models/gone").exists()
+    assert recognise(service, "kept", "bob") == "bob"
 
 
 def test_a_job_that_cannot_fit_is_refused_with_the_reason(start_service):

@@ -149,8 +149,35 @@ def test_bad_additions_and_removals_change_nothing(service):
     assert post(service, path, album("eve"), algorithm="tstm").status_code == 422
     assert post(service, "/models/absent/samples", album("eve")).status_code == 404
     assert remove(service, "firm", "nobody").status_code == 404
-    assert "Nothing was erased" in remove(service, "firm", "ann").json()["detail"]
+    assert service.client.delete("/models/firm?version=1").status_code == 422
     assert versions(service, "firm") == [1]
+
+    service.train("only-ann", album("ann", "bob"), normal="ann")
+    assert "DELETE /models/only-ann" in remove(service, "only-ann", "ann").json()["detail"]
+    assert versions(service, "only-ann") == [1]
+
+
+@pytest.mark.parametrize("options", [{"algorithm": "stm", "c": 3}, {"multiclass": "ovo"}])
+def test_options_that_need_two_classes_rest_while_one_is_left(service, options):
+    name = f"pair-{len(options)}"
+    service.train(name, album("ann", "eve"), **options)
+    job = remove(service, name, "eve").json()
+    assert (job["erased_versions"], job["report"]["classes"]) == ([1], [])
+    assert "Only one class is left" in job["report"]["notes"][-1]
+    assert add(service, name, album("ann", first=4))["report"]["n_samples"] == 8
+    add(service, name, album("bob"))
+    service.train("fresh", album("ann", "bob") + album("ann", first=4), **options)
+    assert_same_answers(service, name, "fresh")
+
+
+def test_rolling_back_takes_json_as_curl_sends_it(service):
+    for _ in range(2):
+        service.train("curled", album("ann", "bob"))
+    form = {"Content-Type": "application/x-www-form-urlencoded"}
+    for body, status in (('{"version": 1}', 200), ("{", 422)):
+        response = service.client.put("/models/curled/current", content=body, headers=form)
+        assert response.status_code == status
+    assert service.client.get("/models/curled").json()["version"] == 1
 
 
 @pytest.mark.parametrize("label", [7, "007", "Zoë", "a/b c"])
@@ -205,6 +232,29 @@ def test_a_removed_person_leaves_no_bytes_behind(start_service):
     assert recognise(service, "faces", "eve") == "eve"
     left = stored_bytes(service.store) + service.log.encode()
     assert not [trace[:12] for trace in traces if trace in left]
+
+
+def test_names_are_erased_from_requests_errors_and_lists_of_skipped_files(start_service):
+    service, person = start_service(), "Quetzalcoatl"
+    client, cut = service.client, [(f"{person}/cut.png", png(PROBES[0])[:60])]
+
+    def is_named():
+        return person.encode() in stored_bytes(service.store)
+
+    service.train("faces", album("ann", "bob") + cut, skip_damaged=True)
+    add(service, "faces", album(person))
+    with frozen_workers(service):
+        twice = [client.delete(f"/models/faces/classes/{person}").json()["id"] for _ in range(2)]
+    assert [service.wait(job_id)["erased_versions"] for job_id in twice] == [[1, 2], None]
+    assert not is_named()
+
+    with frozen_workers(service):
+        client.delete(f"/jobs/{submit(service, 'faces', album('ann', person))}")
+    assert not is_named()
+
+    assert person in service.wait(submit(service, "never", cut))["error"]
+    assert [client.delete("/models/never").status_code for _ in range(2)] == [200, 404]
+    assert not is_named()
 
 
 def test_a_person_is_erased_from_versions_that_are_not_served(service):
