@@ -1,5 +1,6 @@
 """Stored models in Python, answering through the same code as the service."""
 
+import io
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -7,9 +8,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from PIL.Image import Image
 
 from tensormachines.app.errors import NotFoundError
 from tensormachines.app.readers import Queries, ReadFields, Upload, json_queries, read_queries
+from tensormachines.app.readers.batches import is_one_sample, real_numbers, samples_first
 from tensormachines.app.schemas.answering import EvaluateFields, ExplainFields, PredictFields
 from tensormachines.app.schemas.fields import parse_fields
 from tensormachines.app.serving.answers import Prediction, evaluation, predictions
@@ -20,8 +23,9 @@ from tensormachines.app.store import Store, StoredModel, read_model_file
 from tensormachines.core.errors import DataError
 from tensormachines.core.samples import Array, Label
 
-File = str | os.PathLike[str] | bytes
+File = str | os.PathLike[str] | bytes | Image
 Inputs = Array | File | Sequence[Any]
+_FILE_TYPES = (str, os.PathLike, bytes, Image)
 
 
 def load(model: str | os.PathLike[str], store: str | os.PathLike[str] | None = None) -> "Loaded":
@@ -45,8 +49,8 @@ def load(model: str | os.PathLike[str], store: str | os.PathLike[str] | None = N
 class Loaded:
     """One version of a model.
 
-    Inputs are an array or a list of samples, or files: a path, a folder, a file's bytes, or a
-    list of those. Keyword arguments are the fields of the route of the same name.
+    Inputs are an array or a list of samples, or files: a path, a folder, a file's bytes, a
+    Pillow image, or a list of those. Keyword arguments are the fields of the route of that name.
     """
 
     _stored: StoredModel = field(repr=False)
@@ -92,13 +96,15 @@ class Loaded:
     def _read(self, inputs: Inputs, fields: ReadFields, labelled: bool = False) -> Queries:
         options = read_options(self._stored, fields, self._settings.memory_budget)
         if isinstance(inputs, np.ndarray):
-            return json_queries(inputs, options, labelled=labelled)
-        items: list[Any] = (
-            [inputs] if isinstance(inputs, str | os.PathLike | bytes) else list(inputs)
-        )
+            assert options.target
+            values = real_numbers("The array", inputs)
+            single = is_one_sample(values.shape, options.target)
+            samples, _ = samples_first(values, options, single=single)
+            return json_queries(samples, options, labelled=labelled)
+        items: list[Any] = [inputs] if isinstance(inputs, _FILE_TYPES) else list(inputs)
         if not items:
             raise DataError("There are no samples: give an array or some files.")
-        if all(isinstance(item, str | os.PathLike | bytes) for item in items):
+        if all(isinstance(item, _FILE_TYPES) for item in items):
             return read_queries(list(_uploads(items)), options, self._settings, labelled=labelled)
         arrays = [np.asarray(item) for item in items]
         alike = len({array.shape for array in arrays}) == 1
@@ -109,6 +115,9 @@ def _uploads(files: Sequence[File]) -> Iterator[Upload]:
     for index, file in enumerate(files):
         if isinstance(file, bytes):
             yield Upload(f"input {index}", file)
+        elif isinstance(file, Image):  # its array may hold palette indices or inks, not levels
+            file.save(saved := io.BytesIO(), "TIFF", compression="raw", exif=file.getexif())
+            yield Upload(f"input {index}", saved.getvalue())
         elif (path := Path(file)).is_dir():
             for member in sorted(filter(Path.is_file, path.rglob("*"))):
                 yield Upload(member.relative_to(path).as_posix(), member)

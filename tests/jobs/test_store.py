@@ -1,9 +1,12 @@
+import io
 import sqlite3
 from contextlib import closing
 
 import joblib
 import pytest
+from PIL import Image
 
+from tensormachines import load
 from tensormachines.app.errors import DamagedError
 from tensormachines.app.settings import Settings
 from tensormachines.app.store import Store, read_model_file
@@ -19,6 +22,20 @@ def test_a_moved_store_answers_the_same_and_can_be_added_to(start_service, tmp_p
     service = start_service(first.store.rename(tmp_path / "moved"))
     assert service.predict("faces", portraits("ann", first=4)) == before
     assert add(service, "faces", album("eve"))["report"]["classes"] == ["ann", "bob", "eve"]
+
+
+def test_a_loaded_model_takes_one_sample_as_the_service_does(service):
+    service.train("loaded", album("ann", "bob"))
+    model, [one] = load("loaded", service.store), portraits("bob", 1, first=9)
+    assert model.predict(one) == [pytest.approx(*service.predict("loaded", one), abs=1e-5)]
+    assert model.explain(one)["importance"].shape == one.shape
+
+    picture, turned = Image.fromarray(one), Image.Exif()
+    turned[0x0112] = 6
+    for image, kind, exif in ((picture.quantize(), "GIF", b""), (picture, "JPEG", turned)):
+        image.save(saved := io.BytesIO(), kind, exif=exif)
+        [expected] = model.predict(saved.getvalue())
+        assert model.predict(Image.open(saved)) == [pytest.approx(expected, abs=1e-5)]
 
 
 def test_one_damaged_file_is_reported_and_harms_no_other(start_service):
