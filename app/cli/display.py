@@ -53,7 +53,7 @@ def job(ended: Any) -> None:
 
 def erased(answer: Any) -> None:
     versions = ", ".join(f"{answer['model']}:{version}" for version in answer["erased_versions"])
-    say(f"Erased {versions}.")
+    say(f"Erased {versions or answer['model']}.")
 
 
 def models(answer: Any) -> None:

@@ -35,7 +35,11 @@ def run(arguments: Namespace) -> None:
 
 
 def _only_model(client: Client) -> str:
-    names: list[str] = [model["name"] for model in client.models()]
+    try:
+        names: list[str] = [model["name"] for model in client.models()]
+    except Failure as failure:
+        hint = " A key for prediction needs --model." * (failure.code == Exit.KEY)
+        raise Failure(failure.code, f"{failure}{hint}") from None
     if not names:
         raise Failure(Exit.REFUSED, "There are no models yet: run `tensormachines train` first.")
     if len(names) > 1:

@@ -31,6 +31,8 @@ def gather(paths: Sequence[Path], *, as_typed: bool = False) -> Files:
 
 def _files_under(path: Path) -> Iterator[Path]:
     if not path.is_dir():
+        if os.fsencode(path).decode(errors="replace") != str(path):
+            raise Failure(Exit.USAGE, f"The name {path} is not UTF-8 text: rename it.")
         path.open("rb").close()
         yield path
         return

@@ -139,3 +139,14 @@ def test_the_demo_prints_right_answers_and_stays_up(tmp_path):
         demo.process.send_signal(signal.SIGINT)
         assert demo.process.wait(60) in (0, 130)
         assert "Traceback" not in demo.log
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a disk that takes any bytes as a name")
+def test_a_file_name_that_is_not_text_is_named(run, tmp_path):
+    (tmp_path / os.fsdecode(b"caf\xe9.png")).touch()
+    assert "not UTF-8" in run("train", str(tmp_path), code=2)
+
+
+def test_a_key_for_prediction_is_told_to_name_the_model(run, start_service):
+    settings = {"url": start_service(predict_key="guest").url, "api_key": "guest"}
+    assert "--model" in run("predict", "photo.png", code=4, settings=settings)
