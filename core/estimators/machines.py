@@ -1,4 +1,4 @@
-"""The five machines as scikit-learn estimators. docs/engine.md describes their parameters."""
+"""The five machines as scikit-learn estimators. docs/python.md describes their parameters."""
 
 from dataclasses import dataclass
 from typing import ClassVar, Literal, Self
