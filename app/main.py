@@ -49,9 +49,8 @@ def create_app(settings: Settings) -> FastAPI:
     state.metrics = Metrics(state)
     for routes in (train, predict, jobs, models, inference, health, console):
         app.include_router(routes.router)
+    app.add_middleware(Gateway)
     describe(app)
-    # Outside FastAPI's own layers, which add_middleware would leave around every prediction.
-    app.middleware_stack = Gateway(app.build_middleware_stack())
     return app
 
 
