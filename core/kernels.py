@@ -129,7 +129,7 @@ def mean_kernel(tensors: Array, others: Array, sigma: float) -> Array:
 def total_variance(tensors: Array, sigma: float | None) -> float:
     """The mean of |φ(X) - mean φ|² over evenly spaced samples; 1 where they do not differ.
 
-    This is the unit of `ridge`, and the inverse unit of the hinge's `c`.
+    This is the unit of `ridge`, and the inverse unit of the hinge's C.
     """
     some = tensors[probe(len(tensors))]
     if sigma is not None:

@@ -36,8 +36,9 @@ class MachineSpec:
     rank: None for full rank. sigma: None for the linear machine.
     c1, c2: in a twin machine, the weight of the samples that a plane is to keep away from; c2 for
         the plane of the second class of a pair, c1 for every other plane.
-    ridge, c: with s = kernels.total_variance, the twin penalty is ½·ridge·s·|W|², and the hinge
-        machine's C is c / s. So neither depends on the data's units.
+    ridge, firmness: with s = kernels.total_variance, the twin penalty is ½·ridge·s·|W|², and the
+        hinge machine's C is firmness / s. So neither depends on the data's units.
+    c: the hinge machine's C as it is, in place of firmness.
     tol: a plane is finished once a sweep over its modes lowers its objective by a smaller share.
     """
 
@@ -46,7 +47,8 @@ class MachineSpec:
     sigma: float | None = None
     c1: float = 1.0
     c2: float = 1.0
-    c: float = 100.0
+    c: float | None = None
+    firmness: float = 100.0
     nu: float = 0.1
     ridge: float = 0.01
     tol: float = 0.01
@@ -55,14 +57,19 @@ class MachineSpec:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        for name in ("sigma", "c1", "c2", "c", "nu", "ridge", "tol"):
+        for name in ("sigma", "c1", "c2", "c", "firmness", "nu", "ridge", "tol"):
             value = getattr(self, name)
             positive = isinstance(value, _REAL) and 0 < value < math.inf
-            _require(positive or (name == "sigma" and value is None), name, "a number above 0")
+            _require(
+                positive or (name in ("sigma", "c") and value is None), name, "a number above 0"
+            )
         _require(self.nu <= 1, "nu", "at most 1")
         _require(self.rank is None or _counts(self.rank), "rank", "a whole number from 1, or full")
         _require(_counts(self.max_iter), "max_iter", "a whole number from 1")
         _require(self.multiclass in ("ovr", "ovo"), "multiclass", "ovr or ovo")
+
+    def hinge_c(self, variance: float) -> float:
+        return self.c or self.firmness / variance
 
     def scheme(self, n_classes: int) -> Scheme:
         pairwise = n_classes == 2 or (n_classes > 2 and self.multiclass == "ovo")

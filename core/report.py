@@ -31,6 +31,8 @@ def write_report(
 ) -> dict[str, Any]:
     params, fitted = dict(outcome.params), outcome.fit
     anomaly, notes = _anomaly(outcome, data, false_alarm_rate), list(outcome.notes)
+    if fitted and "firmness" in params:
+        params["c"] = params["firmness"] / fitted.variance
     if fitted and fitted.approximate:
         notes.append(fitted.approximate)
     if (anomaly["expected_false_alarm_rate"] or 0) > false_alarm_rate:

@@ -5,9 +5,10 @@ from sklearn.svm import SVC
 
 from benchmarks import datasets
 from benchmarks.accuracy import peers
-from benchmarks.accuracy.client import train_and_evaluate
+from benchmarks.accuracy.client import files_of, train_and_evaluate
 from tensormachines.core.features import Gradients
 from tensormachines.core.features.grids import grid
+from tensormachines.core.metrics import calibration_error
 
 TABLES = ("sonar", "ionosphere", "iris", "wine", "breast-cancer")
 
@@ -57,17 +58,28 @@ def _svc_on_gradients(samples, labels, train, test):
     return 1 - SVC(C=10).fit(rows[train], labels[train]).score(rows[test], labels[test])
 
 
-def _one_split(service, samples, labels, train, test, opencv):
-    report, metrics = train_and_evaluate(service, samples, labels, train, test)
+def _confidences(service, samples, labels):
+    """(answer, 2): its probability, and whether it is right."""
+    files = [("files", file) for file in files_of(samples, labels)]
+    answers = service.client.post("/predict?model=accuracy", files=files).json()["predictions"]
+    named = [answer for answer in answers if answer["label"] is not None]
+    return [(one["probability"], str(one["label"]) == str(labels[one["index"]])) for one in named]
+
+
+def _one_split(service, samples, labels, train, test, opencv, groups):
+    options = {} if groups is None else {"groups": ",".join(groups[train])}
+    report, metrics = train_and_evaluate(service, samples, labels, train, test, **options)
     answers = peers.classify(samples[train], labels[train], samples[test], opencv)
     is_picture = samples.ndim == 3 or samples.shape[3:] == (3,)
-    return {
+    ours = {
         "ours": 1 - metrics["accuracy"],
         "optimism": report["validation"]["accuracy"] - metrics["accuracy"],
         "calibration": metrics["calibration_error"],
         "alarms": metrics["false_alarm_rate"],
         "gradients": _svc_on_gradients(samples, labels, train, test) if is_picture else np.nan,
-    }, {name: np.mean(answer != labels[test]) for name, answer in answers.items()}
+    }
+    theirs = {name: np.mean(answer != labels[test]) for name, answer in answers.items()}
+    return ours, theirs, _confidences(service, samples[test], labels[test])
 
 
 def _mean(runs):
@@ -77,7 +89,7 @@ def _mean(runs):
 def peer_rows(service, seeds):
     yield (
         *("Set", "Errors, %", "Best peer", "Ratio", "SVC on gradients"),
-        *("Validation − test", "ECE", "False alarms, %"),
+        *("Validation − test", "ECE: a split / pooled", "False alarms, %"),
     )
     for name, samples, labels, share, opencv in _sets():
         # Tables are small, so their splits differ more.
@@ -86,8 +98,11 @@ def peer_rows(service, seeds):
             datasets.split(labels, share, seed) if np.isscalar(share) else _by_object(share, seed)
             for seed in rounds
         ]
-        runs = [_one_split(service, samples, labels, *split, opencv) for split in splits]
-        ours, theirs = (_mean(column) for column in zip(*runs, strict=True))
+        groups = None if np.isscalar(share) else share
+        runs = [_one_split(service, samples, labels, *split, opencv, groups) for split in splits]
+        *columns, confidences = zip(*runs, strict=True)
+        ours, theirs = map(_mean, columns)
+        pooled = calibration_error(*np.concatenate(confidences).T)
         best = min(theirs, key=theirs.get)
         yield (
             name,
@@ -96,6 +111,6 @@ def peer_rows(service, seeds):
             f"{ours['ours'] / theirs[best]:.2f}",
             f"{100 * ours['gradients']:.2f}".replace("nan", ""),
             f"{100 * ours['optimism']:+.1f}",
-            f"{ours['calibration']:.3f}",
+            f"{ours['calibration']:.3f} / {pooled:.3f}",
             f"{100 * ours['alarms']:.1f}",
         )

@@ -14,7 +14,7 @@ def _png(levels):
     return buffer.getvalue()
 
 
-def _files(samples, labels):
+def files_of(samples, labels):
     if samples.dtype != np.uint8 or samples.ndim == 2:
         return [("set.npz", npz_bytes(X=samples, y=labels))]
     pairs = enumerate(zip(samples, labels, strict=True))
@@ -23,8 +23,8 @@ def _files(samples, labels):
 
 def train_and_evaluate(service, samples, labels, train, test, normal=None, **options):
     """The training report and the metrics on the test samples."""
-    report = service.train("accuracy", _files(samples[train], labels[train]), **options)["report"]
-    files = [("files", file) for file in _files(samples[test], labels[test])]
+    report = service.train("accuracy", files_of(samples[train], labels[train]), **options)["report"]
+    files = [("files", file) for file in files_of(samples[test], labels[test])]
     fields = {} if normal is None else {"normal": str(normal)}
     response = service.client.post("/evaluate?model=accuracy", files=files, data=fields)
     assert response.status_code == 200, response.text

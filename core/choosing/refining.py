@@ -72,7 +72,8 @@ class Refining:
         """The settings to vary, those that matter most first."""
         options, shape = self._task.options, self._tensors.shape[1:]
         if spec.loss == "hinge":
-            yield [{"c": spec.c * factor} for factor in (10, 0.1, 0.01)]
+            factors = () if spec.c else (10, 0.1, 0.01)
+            yield [{"firmness": spec.firmness * factor} for factor in factors]
         elif options.algorithm != "auto" or spec.rank is not None:
             yield [{"ridge": spec.ridge * factor} for factor in (0.1, 10, 100)]
         if spec.sigma is not None and spec.rank is not None:
@@ -81,7 +82,7 @@ class Refining:
         if self._data.n_classes > 2:
             yield [{"multiclass": "ovo"}, {"multiclass": "ovr"}]
         if options.algorithm == "auto" and options.ridge is options.c is options.c1 is options.c2:
-            yield [{"loss": "hinge", "c": c} for c in (1.0, 10.0)]
+            yield [{"loss": "hinge", "firmness": firmness} for firmness in (1.0, 10.0)]
         if options.rank_of() == "auto":
             yield [{"rank": r} for r in (1, 2, 4) if replace(spec, rank=r).binding_rank(shape)]
         if spec.loss != "hinge":

@@ -21,7 +21,7 @@ from tensormachines.core.samples import Array
 # σ in typical distances between the same column of two samples (None is the linear kernel), each
 # with its doubt: the errors that it must save to be preferred.
 _GRADIENT_WIDTHS = {2.0: 0.0, 1.0: 0.2, None: 0.2}
-_RAW_WIDTHS = {1.0: 0.0, 2.0: 0.0, 0.6: 0.3, 4.0: 0.5, None: 0.25}
+_RAW_WIDTHS = {1.0: 0.0, 2.0: 0.0, 0.6: 0.1, 4.0: 0.5, None: 0.25}
 _RIDGES = (0.001, 0.01, 0.1, 1.0, 10.0)
 _DOUBT_A_DECADE = 0.4
 _DOUBT_OF_VIEW, _DOUBT_OF_KIND, _DOUBT_OF_COPIES = 0.1, 1.0, 0.05

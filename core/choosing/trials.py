@@ -50,7 +50,8 @@ class Candidate:
         if spec.loss == "one_class_hinge":
             return params | {"nu": spec.nu}
         twin = {"c1": spec.c1, "c2": spec.c2, "ridge": spec.ridge}
-        params |= {"c": spec.c} if spec.loss == "hinge" else twin
+        hinge = {"c": spec.c} if spec.c else {"firmness": spec.firmness}
+        params |= hinge if spec.loss == "hinge" else twin
         copies = {"mirrored": self.mirrored, "shifted": self.shifted}
         return params | {"multiclass": spec.multiclass} | copies
 

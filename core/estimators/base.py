@@ -28,7 +28,7 @@ class TensorMachine(BaseEstimator):  # type: ignore[misc]
     """Samples are (n, *modes). After `fit`:
 
     machine_: the fitted core.machine.Machine. sample_shape_: the modes.
-    rank_, sigma_: those used. variance_: the unit of `ridge` and `c`.
+    rank_, sigma_: those used. variance_: the unit of `ridge`.
     n_iter_, converged_, objective_: sweeps, and the objective at the start and after each.
     approximation_: a sentence if the kernel was approximated, else None.
     intercept_: (plane,). Linear machines also have coef_ and factors_.

@@ -82,9 +82,9 @@ class TSTM(_Twin, TensorClassifier):
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class STM(_Common, TensorClassifier):
-    """Support tensor machine: the widest margin. At full rank it is SVC with C = c / variance_."""
+    """Support tensor machine: the widest margin. At full rank it is SVC with C = c."""
 
-    c: float = MachineSpec.c
+    c: float | None = None
     kernel: Literal["linear", "rbf"] = "linear"
     sigma: float | None = None
     multiclass: Literal["ovr", "ovo"] | None = None

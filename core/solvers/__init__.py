@@ -26,7 +26,7 @@ class Fit:
     """objective: the sum over planes, after the first step and after each sweep.
 
     approximate: a sentence on the lift, where the kernel is not exact.
-    variance: kernels.total_variance of the samples, the unit of `ridge` and `c`.
+    variance: kernels.total_variance of the samples, the unit of `ridge`.
     rho: the one-class machine's ρ, which its scores leave out.
     held_out: (sample, class) as from held_out_scores, if folds were given.
     """

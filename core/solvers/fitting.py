@@ -62,7 +62,9 @@ def _batched(
 
 def _squares_like(spec: MachineSpec, batch: Batch, scheme: Scheme, variance: float) -> Problem:
     """With the rest weighing as much as a few classes."""
-    squares = MachineSpec(ridge=spec.ridge if scheme.twin else 1 / spec.c)
+    squares = MachineSpec(
+        ridge=spec.ridge if scheme.twin else 1 / (spec.hinge_c(variance) * variance)
+    )
     weights = np.full((len(batch.planes), 1), min(1, 5 / scheme.n_classes))
     return pose(squares, batch.signs, weights, variance)
 

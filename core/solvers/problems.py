@@ -63,7 +63,7 @@ def pose(spec: MachineSpec, signs: Array, rival_weight: Array, variance: float) 
     if spec.loss == "one_class_hinge":
         return Problem(zeros, zeros, zeros, own / (spec.nu * own.sum(1, keepdims=True)), total=1.0)
     if spec.loss == "hinge":
-        bound = spec.c / variance
+        bound = spec.hinge_c(variance)
         return Problem(signs + zeros, zeros, -bound * rival, bound * own)
     ridge = spec.ridge * variance
     if spec.loss == "twin_hinge":

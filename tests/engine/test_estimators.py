@@ -62,8 +62,8 @@ def test_lists_and_bytes_give_the_same_machine_as_floats():
 
 def test_full_rank_on_vectors_is_scikit_learns_machine():
     vectors, classes, queries = clusters((30, 40), (5,), spread=1.5)
-    stm = STM(kernel="rbf", tol=1e-6).fit(vectors, classes)
-    svc = SVC(C=stm.c / stm.variance_, gamma=stm.sigma_**-2, tol=1e-8).fit(vectors, classes)
+    stm = STM(kernel="rbf", c=3, tol=1e-6).fit(vectors, classes)
+    svc = SVC(C=3, gamma=stm.sigma_**-2, tol=1e-8).fit(vectors, classes)
     assert_allclose(stm.decision_function(queries), svc.decision_function(queries), atol=1e-3)
     ocstm = OCSTM(nu=0.2, false_alarm_rate=None, tol=1e-6).fit(vectors)
     svm = OneClassSVM(nu=0.2, gamma=ocstm.sigma_**-2, tol=1e-8).fit(vectors)

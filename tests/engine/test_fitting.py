@@ -37,7 +37,7 @@ def objective_by_definition(spec, fitted, tensors, classes):
     own = classes[:, None] == np.arange(values.shape[1])
     if spec.loss == "hinge":
         slack = np.maximum(0, 1 - np.where(own, values, -values))
-        return squared_norms.sum() / 2 + spec.c / fitted.variance * slack.sum()
+        return squared_norms.sum() / 2 + spec.firmness / fitted.variance * slack.sum()
     away = (values + 1) ** 2 / 2 if spec.loss == "twin_squares" else np.maximum(0, values + 1)
     errors = np.where(own, values**2 / 2, spec.c1 * away).sum()
     return errors + spec.ridge * fitted.variance * squared_norms.sum() / 2
@@ -167,14 +167,16 @@ def test_held_out_scores_are_those_of_a_refit(loss, rank, shape, kernel, multicl
     settings = {"multiclass": multiclass, "c1": 0.5, "tol": 1e-7, "max_iter": 2}
     spec = spec_for(tensors, loss, rank, kernel, **settings)
     whole = fit(tensors, classes_for(spec, classes), spec, folds=folds)
-    specs = [replace(spec, ridge=1, c=0.01, nu=0.5), spec]
+    specs = [replace(spec, ridge=1, firmness=0.01, nu=0.5), spec]
     other, scores = held_out_scores(tensors, classes_for(spec, classes), specs, folds)
     assert_allclose(whole.held_out, scores)
     assert np.isnan(scores[folds < 0]).all()
     assert not np.allclose(other[folds >= 0], scores[folds >= 0])
     rest = tensors[folds != 1], classes_for(spec, classes[folds != 1])
     ratio = whole.variance / fit(*rest, spec).variance
-    refit = fit(*rest, replace(spec, ridge=spec.ridge * ratio, c=spec.c / ratio)).machine
+    refit = fit(
+        *rest, replace(spec, ridge=spec.ridge * ratio, firmness=spec.firmness / ratio)
+    ).machine
     assert_allclose(scores[folds == 1], refit.scores(tensors[folds == 1]), rtol=1e-3, atol=1e-3)
 
 

@@ -39,7 +39,7 @@ def kernel_by_definition(tensors, others, sigma):
 @SIZES
 def test_stm_is_algorithm_1(sizes):
     tensors, classes, queries = clusters(sizes, (7, 6), spread=2)
-    fitted = fit(tensors, classes, MachineSpec("hinge", c=20, **EXACT))
+    fitted = fit(tensors, classes, MachineSpec("hinge", firmness=20, **EXACT))
     C = 20 / total_variance(tensors, None)
     reference = paper.stm(tensors[classes == 0], tensors[classes == 1], C, STOP)
     assert_allclose(fitted.machine.scores(queries)[:, 0], reference(queries), atol=2e-3)
@@ -82,7 +82,7 @@ def test_ocstm_is_one_class_svms_in_turn(sigma, count):
 @pytest.mark.parametrize("sizes", [(6, 6), (30, 90), (150, 350)], ids=str)
 def test_full_rank_stm_is_svc(kernel, c, sizes):
     tensors, classes, queries = clusters(sizes, (4, 3), spread=1.5)
-    spec = spec_for(tensors, "hinge", None, kernel, c=c, tol=1e-7)
+    spec = spec_for(tensors, "hinge", None, kernel, firmness=c, tol=1e-7)
     fitted = fit(tensors, classes, spec)
     if kernel == "rbf":
         rows, asked = (kernel_by_definition(t, tensors, spec.sigma) for t in (tensors, queries))
@@ -98,7 +98,7 @@ def test_duels_are_svcs_duels():
     vectors, classes, queries = clusters((3, 40, 9, 150), (5,), spread=1.5)
     spec = MachineSpec("hinge", sigma=3.0, c=5, multiclass="ovo", tol=1e-7)
     fitted = fit(vectors, classes, spec)
-    svc = SVC(C=5 / fitted.variance, gamma=1 / 9, tol=1e-9, decision_function_shape="ovo")
+    svc = SVC(C=5, gamma=1 / 9, tol=1e-9, decision_function_shape="ovo")
     expected = svc.fit(vectors, classes).decision_function(queries)
     assert_allclose(fitted.machine.planes.values(queries), expected, atol=1e-3)
 

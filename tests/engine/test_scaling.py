@@ -28,7 +28,7 @@ def traced_fit(*arguments, **options):
 def test_past_the_budget_a_lift_stands_in_for_the_kernel(loss, rank, count):
     tensors, classes, queries = clusters([count] * 3, (2, 6))
     tensors = tensors.astype(np.float32)
-    spec = spec_for(tensors, loss, rank, "rbf", c1=0.5, c=3, ridge=1, max_iter=2)
+    spec = spec_for(tensors, loss, rank, "rbf", c1=0.5, firmness=3, ridge=1, max_iter=2)
     classes = classes_for(spec, classes)
     exact = fit(tensors, classes, spec)
     needed = cost.estimate(spec, len(tensors), (2, 6), 1 if classes is None else 3).bytes
