@@ -1,6 +1,8 @@
 """Training on normal samples alone. There is no error to choose by, so fixed rules choose."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from scipy.linalg import solve_triangular
@@ -26,6 +28,7 @@ from tensormachines.core.solvers.shared_squares import cholesky
 _MOST_SUPPORT = 2000
 _MOST_HELD_OUT = 3000
 _MOST_SINGLE_COLUMNS = 128
+_MOST_TO_REFIT = 300
 _FOLDS = 10
 _MANY = 50
 _STILL_COLUMN = (
@@ -49,6 +52,9 @@ def train_residual(data: TrainingSet, task: Task) -> Outcome:
         residual, penalty = _fit_residual(tensors, sigma, options.ridge or ridge)
         if len(support) < len(data):
             signals.append(residual.signal(residual(view(data.frames[tested]))))
+        elif _spreads_flatter(view, data):
+            refit = partial(_residual_alone, sigma=sigma, ridge=options.ridge or ridge)
+            signals.append(_refitted_signals(view, data, options.seed, refit))
         elif len(tested):
             inverse = residual.whitening.astype(np.float64) @ residual.whitening.T
             signals.append(residual.signal(held_out_residuals(inverse, penalty, data.groups)))
@@ -105,6 +111,32 @@ def _support_and_tested(data: TrainingSet, seed: int) -> tuple[Array, Array]:
     return support[:_MOST_SUPPORT], tested[:_MOST_HELD_OUT]
 
 
+def _spreads_flatter(view: View, data: TrainingSet) -> bool:
+    """Whether a sample looks more ordinary than a new one for having helped to set the spreads.
+
+    The gain in each entry falls as 1 / samples, and over all entries the noise as 1 / √entries.
+    """
+    few = len(data) < min(10 * np.sqrt(data.frames[0].size), _MOST_TO_REFIT)
+    return isinstance(view, Standardised) and few and bool(data.testable.any())
+
+
+def _refitted_signals(
+    view: View,
+    data: TrainingSet,
+    seed: int,
+    fit_scorer: Callable[[Array], Machine | Residual],
+) -> Array:
+    """(sample,), each from spreads and a scorer that never saw it."""
+    assert isinstance(view, Standardised)
+    folds, signals = splits.make_folds(data.classes, data.groups, _FOLDS, seed), np.empty(len(data))
+    for fold in range(folds.max() + 1):
+        rest, held = data.frames[folds != fold], data.frames[folds == fold]
+        own = Standardised.fit(rest, view.shape, centred=bool(view.centre.any()))
+        head = Detector([(own, fit_scorer(own(rest)))])
+        signals[folds == fold] = head.judge([own(held)])[1][:, 0]
+    return signals
+
+
 def _stand_in_signals(head: Detector, data: TrainingSet, options: Options) -> Array:
     return head.judge(viewed_by(head, data.stand_ins(options.seed)[0]))[1]
 
@@ -121,6 +153,10 @@ def _fit_residual(tensors: Array, sigma: float | None, ridge: float) -> tuple[Re
     return replace(unfitted, whitening=np.ascontiguousarray(whitening)), penalty
 
 
+def _residual_alone(tensors: Array, sigma: float | None, ridge: float) -> Residual:
+    return _fit_residual(tensors, sigma, ridge)[0]
+
+
 def train_ocstm(data: TrainingSet, task: Task) -> Outcome:
     options = replace(task.options, algorithm="ocstm")
     views = candidate_views(data, options, centred=options.kernel != "linear")
@@ -132,8 +168,9 @@ def train_ocstm(data: TrainingSet, task: Task) -> Outcome:
     sigma = _sigma(options, "ocstm", 0.6 * typical_column_distance(tensors))
     spec = MachineSpec("one_class_hinge", rank if isinstance(rank, int) else None, sigma)
     spec = replace(spec, **given_settings(options))
+    refits = _spreads_flatter(view, data)
     folds = splits.make_folds(
-        data.classes, data.groups, _FOLDS if len(data) < 100 else 5, options.seed
+        data.classes, data.groups, _FOLDS if refits or len(data) < 100 else 5, options.seed
     )
     if len(data) > _MOST_SUPPORT // 2:
         folds[folds > 0] = -1
@@ -144,11 +181,20 @@ def train_ocstm(data: TrainingSet, task: Task) -> Outcome:
         spec,
         memory_budget=task.memory_budget,
         progress=lambda done: task.progress(0.2 + 0.7 * done, "fitting"),
-        folds=folds,
+        folds=None if refits else folds,
     )
     head = Detector([(view, fitted.machine)])
-    assert fitted.held_out is not None
-    held_out = -fitted.held_out[tested] if len(tested) else _stand_in_signals(head, data, options)
+
+    def refit(some: Array) -> Machine:
+        return fit(some, None, spec, memory_budget=task.memory_budget).machine
+
+    if refits:
+        held_out = _refitted_signals(view, data, options.seed, refit)[:, None]
+    elif len(tested):
+        assert fitted.held_out is not None
+        held_out = -fitted.held_out[tested]
+    else:
+        held_out = _stand_in_signals(head, data, options)
     least_spread = 0.1 * np.abs(held_out).mean(axis=0) + 1e-12
     # Its score is bounded, and strangers crowd near the bound: a long tail would pass them all.
     anomaly = AnomalyScale.fit(held_out, np.zeros(1), least_spread, tail=0.1)
