@@ -48,12 +48,10 @@ def explain(model: Model, sample: Samples, target: Target | None = None) -> Expl
     columns = _windows(1 if is_vector else frame.shape[2], _WINDOWS_A_SIDE)
     shares = _shares(model, frame, rows, columns, target)
     importance = (rows / rows.sum(axis=0)).T @ shares @ (columns / columns.sum(axis=0))
-    given = sample.values[0].shape
     if is_vector:
         return Explanation(target, importance[:, 0].astype(np.float32))
-    return Explanation(
-        target, resize(importance, *(given if len(given) > 1 else frame.shape[1:])[:2])
-    )
+    given = sample.values[0] if sample.pictures else model.intake.folded(sample)[0]
+    return Explanation(target, resize(importance, *given.shape[:2]))
 
 
 def _windows(length: int, most: int) -> Array:

@@ -27,6 +27,15 @@ def unfold(frames: Array, order: Order, planar: bool = False) -> Array:
     return frames.reshape(len(frames), -1)
 
 
+def bands_last(values: Array) -> Array:
+    """(sample, row, column[, rgb]) from the layouts of Keras and PyTorch; any other as it is."""
+    if values.ndim != 4 or values.shape[3] == 3:
+        return values
+    if values.shape[1] in (1, 3) and values.shape[3] != 1:
+        values = np.moveaxis(values, 1, -1)
+    return values[..., 0] if values.shape[3] == 1 else values
+
+
 def near_square(length: int) -> tuple[int, int]:
     """The squarest matrix that holds a row, padded."""
     columns = math.isqrt(length)
@@ -39,21 +48,32 @@ def find_picture_shape(rows: Array, order: Order) -> tuple[tuple[int, ...], bool
     A pixel resembles the one that comes a whole line later more than it resembles that one's
     neighbours, so the differences between entries dip at a lag of one line.
     """
-    some = rows[:: -(-len(rows) // 64)].astype(np.float64)
-    some /= np.abs(some).max() or 1.0
+    some = _some(rows)
     length = some.shape[1]
-    planar = interleaved = False
-    if length % 3 == 0 and length >= 3 * _SHORTEST_SIDE**2:
-        interleaved = order == "row" and _repeats_in_threes(some)
-        planar = not interleaved and _repeats_in_thirds(some)
-    if planar or interleaved:
-        some = some.reshape(len(some), -1, 3).mean(2) if interleaved else some[:, : length // 3]
+    has_room = length % 3 == 0 and length >= 3 * _SHORTEST_SIDE**2
+    interleaved = has_room and order == "row" and _repeats_in_threes(some)
+    if interleaved:
+        some = some.reshape(len(some), -1, 3).mean(2)
     line = _line_length(some)
     if line is None:
         return None
-    lines = some.shape[1] // line
+    planar = not interleaved and _repeats_in_thirds(some.reshape(len(some), -1, line))
+    lines = some.shape[1] // line // (3 if planar else 1)
     shape = (line, lines) if order == "column" else (lines, line)
     return ((*shape, 3) if planar or interleaved else shape), planar
+
+
+def is_planar(rows: Array, width: int) -> bool:
+    """Whether the pixel below comes one width later, rather than three as with colours by turns."""
+    if min(width, rows.shape[1] // (3 * width)) < _SHORTEST_SIDE:
+        return False
+    some = _some(rows)
+    return _gap(some, width) < 0.8 * _gap(some, 3 * width) and not _repeats_in_threes(some)
+
+
+def _some(rows: Array) -> Array:
+    some = rows[:: -(-len(rows) // 64)].astype(np.float64)
+    return np.asarray(some / (np.abs(some).max() or 1.0))
 
 
 def _gap(rows: Array, lag: int) -> float:
@@ -75,12 +95,19 @@ def _line_length(rows: Array) -> int | None:
 def _repeats_in_threes(rows: Array) -> bool:
     """Red, green and blue by turns: steps within a pixel differ in size from those between two."""
     steps = np.square(np.diff(rows, axis=1)[:, :-2]).mean(axis=0).reshape(-1, 3)
-    typical = np.median(steps, axis=0)
-    return _gap(rows, 3) < _gap(rows, 2) or bool(typical.max() > 2 * typical.min())
+    # The ends of lines can sway the mean, and a resized plain background the median.
+    uneven = all(one.max() > 2 * one.min() for one in (np.median(steps, 0), steps.mean(axis=0)))
+    return _gap(rows, 3) < _gap(rows, 2) or uneven
 
 
-def _repeats_in_thirds(rows: Array) -> bool:
-    """Three colour planes: edges fall at the same places in each third of the row."""
-    edges = np.diff(rows.reshape(len(rows), 3, -1), axis=2)
-    first, last = edges[:, 0] - edges[:, 0].mean(), edges[:, 2] - edges[:, 2].mean()
-    return bool(np.vdot(first, last) > 0.6 * np.linalg.norm(first) * np.linalg.norm(last))
+def _repeats_in_thirds(lines: Array) -> bool:
+    """Three colour planes in (sample, line, entry): green shares its detail with red or blue."""
+    count, height, width = lines.shape
+    if height % 3 or height < 3 * _SHORTEST_SIDE:
+        return False
+    # Differences both ways, since stripes run through all thirds of a grey picture too.
+    detail = np.diff(np.diff(lines.reshape(count, 3, -1, width), axis=2), axis=3)
+    red, green, blue = detail.swapaxes(0, 1).reshape(3, -1)
+    return any(
+        green @ other > 0.6 * np.linalg.norm(green) * np.linalg.norm(other) for other in (red, blue)
+    )

@@ -20,8 +20,8 @@ _LARGEST_VALUE = 1e30
 
 @dataclass(frozen=True)
 class Intake:
-    """given_shape: a training sample as it came. shape: the same, folded if it is a flat picture.
-    frame_shape: the same again, reduced.
+    """given_shape: a training sample as it came. shape: the same as (row, column[, rgb]) if it is
+    a picture in another layout. frame_shape: the same again, reduced.
     low, high, level: the least, greatest and mean training value.
     weakest, strongest: the range of the training samples' root mean squares.
     """
@@ -73,6 +73,8 @@ class Intake:
         if len(given) == 1:
             shape, planar = _folded_shape(values, asked, order)
             values, asked = folding.fold(values[:32], shape, order, planar), None
+        elif len(asked or ()) < 3 and pictures.is_smooth(banded := folding.bands_last(values)):
+            values, shape = banded, banded.shape[1:]
         shrinks = _is_large_picture(values, side)
         return cls(given, shape, _reduced(shape, asked, side, shrinks), False, side, order, planar)
 
@@ -83,7 +85,7 @@ class Intake:
         """(sample, *frame_shape), in the samples' own type unless they had to be resized."""
         if samples.pictures:
             return self._pictures(samples, self.frame_shape)
-        values = self._folded(samples)
+        values = self.folded(samples)
         if values.shape[1:] == self.frame_shape:
             return values
         _sums_of_squares(values)
@@ -111,19 +113,35 @@ class Intake:
         if self.from_pictures and samples.pictures:
             return samples
         if self.from_pictures:
-            values = self._folded(samples)
+            values = self.folded(samples)
             if self.off_scale(values) is not None:
                 raise DataError("The model was trained on pictures: give levels from 0 to 255.")
             levels = [pictures.shrink(_as_levels(one), self.working_side) for one in values]
             return Samples(levels, pictures=True)
-        values = self._pictures(samples, self.shape) if samples.pictures else self._folded(samples)
+        values = self._pictures(samples, self.shape) if samples.pictures else self.folded(samples)
         if values.shape[1:] != self.shape:
             raise self._mismatch(values.shape[1:])
-        if self.shape != self.given_shape:
+        if not samples.pictures and self._pictures_off_scale(values):
+            raise DataError(
+                f"The new samples run from {values.min():g} to {values.max():g}, and the model's "
+                f"from {self.low:g} to {self.high:g}: bring them to its scale."
+            )
+        if self.shape == self.given_shape:
+            return Samples(values)
+        if len(self.given_shape) == 1:
             return Samples(folding.unfold(values, self.order, self.planar), order=self.order)
-        return Samples(values)
+        planes = np.moveaxis(values, -1, 1) if values.ndim == 4 else values
+        return Samples(planes.reshape(len(values), *self.given_shape))
 
-    def _folded(self, samples: Samples) -> Array:
+    def _pictures_off_scale(self, values: Array) -> bool:
+        """Measurements of a new class may well be far larger, but not the levels of pictures."""
+        if not (pictures.is_picture_shape(self.shape) and pictures.is_smooth(values)):
+            return False
+        off_scale = self.off_scale(self.frames(Samples(values)))
+        return off_scale is not None and bool(off_scale.all())
+
+    def folded(self, samples: Samples) -> Array:
+        """Arrays with the axes of `shape`, not yet resized."""
         values = np.asarray(samples.values)
         shape = values.shape[1:]
         if shape == self.shape:
@@ -131,6 +149,9 @@ class Intake:
         may_fold = len(self.given_shape) == 1 or samples.order is not None
         if may_fold and shape == (math.prod(self.shape),):
             return folding.fold(values, self.shape, samples.order or self.order, self.planar)
+        banded = folding.bands_last(values)
+        if self.from_pictures or banded.shape[1:] == self.shape:
+            values, shape = banded, banded.shape[1:]
         resizable = self.from_pictures and pictures.is_picture_shape(shape) and min(shape[:2]) > 1
         if not (resizable or self.accepts(shape)):
             raise self._mismatch(shape)
@@ -220,7 +241,7 @@ def _folded_shape(
     if asked is None:
         return folding.find_picture_shape(rows, order) or ((length,), False)
     if math.prod(asked) == length:
-        return asked, False
+        return asked, order == "row" and asked[2:] == (3,) and folding.is_planar(rows, asked[1])
     if length < math.prod(asked) < length + max(asked):
         return (length,), False
     raise OptionError(

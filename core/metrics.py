@@ -115,6 +115,8 @@ def _normal_label(model: Model, normal: Label | None, keys: list[str]) -> Label:
         and (named := normal if normal is not None else model.normal) is not None
     ):
         return named
+    if normal is not None:
+        raise OptionError(f"`normal={normal}` is not among the labels: {show_labels(keys)}.")
     raise OptionError(
         f"The model is one-class: give `normal`, the label of the ordinary samples, as one of "
         f"{show_labels(keys)}."

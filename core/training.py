@@ -57,7 +57,7 @@ def train(
         outcome.anomaly,
         options.false_alarm_rate,
         known,
-        names[normal] if names and normal is not None else None,
+        names[normal] if names and normal is not None else options.normal,
         [tensors.mean(axis=0) for tensors in viewed_by(outcome.head, shown)],
         response_patterns(outcome, data),
         write_report(outcome, data, intake, known, sources, options.false_alarm_rate),

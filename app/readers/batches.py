@@ -81,7 +81,7 @@ def check_finite(name: str, values: Array) -> None:
 
 def is_one_sample(shape: tuple[int, ...], target: Target) -> bool:
     """Is an array that was sent to a model one sample, rather than a stack of them?"""
-    if len(shape) == 1:
+    if len(shape) == 1 or shape == target.sample_shape:
         return True
     if target.accepts(shape[1:]):
         return False

@@ -15,6 +15,9 @@ Decimal = Literal["point", "comma"]
 Row = tuple[int, list[str]]  # the line in the file, from 1, and its cells
 
 MISSING = frozenset({"", "?", "-", "na", "n/a", "#n/a", "nan", "-nan", "null", "none", "<na>", "."})
+WRITTEN_DATE = re.compile(
+    r"((19|20)\d\d([-/.])[01]?\d\3[0-3]?\d|[0-3]?\d([-/.])[0-3]?\d\4(19|20)\d\d)([ T]\d\d?:\d\d.*)?"
+)
 
 _PROBE_LINES = 60
 _RUN_LINES = 10

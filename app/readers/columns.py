@@ -4,6 +4,7 @@ import math
 import re
 from collections import Counter
 
+from tensormachines.app.readers.cells import WRITTEN_DATE
 from tensormachines.app.readers.labels import text_label
 from tensormachines.app.readers.options import Columns, ReadFields, Target
 from tensormachines.app.readers.sheets import LABEL_HEADERS, LIKELY_LABEL_HEADERS, Sheet, header_key
@@ -50,7 +51,10 @@ def groups_column(sheet: Sheet, fields: ReadFields) -> int | None:
 
 
 def _is_id(sheet: Sheet, index: int) -> bool:
-    named = bool(sheet.keys) and _ID_HEADER.fullmatch(sheet.keys[index]) is not None
+    name = re.sub(r"(?<=[a-z])(?=I[dD]$)", "_", sheet.names[index]) if sheet.names else None
+    named = name is not None and _ID_HEADER.fullmatch(header_key(name)) is not None
+    if WRITTEN_DATE.fullmatch("".join(sheet.rows[0][1][index : index + 1])):
+        return not (sheet.keys and sheet.keys[index] in LABEL_HEADERS)
     if index > 0 and not named and any(sheet.rows[0][1][index : index + 1]):
         return False
     cells = sheet.column(index)
@@ -65,7 +69,8 @@ def _is_id(sheet: Sheet, index: int) -> bool:
     if index > 0 or len(cells) < _LEAST_ROWS_TO_COUNT:
         return False
     top = cells[: len(sheet.rows)]
-    return any(top == [str(start + at) for at in range(len(top))] for start in (0, 1))
+    counts = top[0].isdecimal() and len(top[0]) < 20
+    return counts and top == [str(int(top[0]) + at) for at in range(len(top))]
 
 
 def _names_samples(sheet: Sheet, index: int) -> bool:
@@ -88,6 +93,8 @@ def _guess_label(
     if len(texts) > 1:
         raise _unclear_label(sheet, texts)
     if texts and not (len(sheet.rows) >= _LEAST_ROWS_TO_COUNT and _names_samples(sheet, texts[0])):
+        if by_numbers and size is None and texts[0] != kept[-1] and _ends_in_classes(sheet, kept):
+            raise _unclear_label(sheet, [texts[0], kept[-1]])
         return texts[0]
     numeric = [index for index in kept if index not in texts]
     label = _numeric_label(sheet, numeric, size) if by_numbers and len(numeric) > 1 else None
@@ -99,14 +106,24 @@ def _guess_label(
     return label
 
 
+def _ends_in_classes(sheet: Sheet, kept: list[int]) -> bool:
+    """Whether the last column holds a few whole numbers, and the ones before it many values."""
+    counts = Counter(sheet.whole_numbers(kept[-1]))
+    before = max(len(set(sheet.column(index))) for index in kept[-6:-1])
+    return len(counts) <= before / 4 and _are_classes(counts)
+
+
+def _are_classes(counts: Counter[int]) -> bool:
+    return len(counts) > 1 and 5 * sum(count == 1 for count in counts.values()) <= counts.total()
+
+
 def _numeric_label(sheet: Sheet, kept: list[int], size: int | None) -> int | None:
     """The first or last column, if it holds a few whole numbers, unlike the one beside it."""
     certain = size == len(kept) - 1
     counts = {index: Counter(sheet.whole_numbers(index)) for index in {*kept[:2], *kept[-2:]}}
 
     def has_classes(index: int) -> bool:
-        lone = sum(count == 1 for count in counts[index].values())
-        few = len(counts[index]) > 1 and 5 * lone <= counts[index].total()
+        few = _are_classes(counts[index])
         return bool(counts[index]) if certain and len(sheet.rows) < 50 else few
 
     def stands_out(index: int, beside: int) -> bool:

@@ -12,7 +12,13 @@ from tensormachines.app.readers.gathering import share_out
 from tensormachines.app.readers.guards import blaming
 from tensormachines.app.readers.label_tables import FileNames, LabelFile, read_label_file
 from tensormachines.app.readers.labels import array_labels, checked_labels, one_each, text_label
-from tensormachines.app.readers.paths import folder_classes, name_classes, split_of, stem
+from tensormachines.app.readers.paths import (
+    are_camera_folders,
+    folder_classes,
+    name_classes,
+    split_of,
+    stem,
+)
 from tensormachines.app.readers.results import LabelSource, Upload
 from tensormachines.core.errors import DataError, OptionError
 from tensormachines.core.samples import Label, label_key
@@ -106,18 +112,16 @@ class _Labeller:
 
     def _label_by_paths(self) -> LabelSource:
         """A test part may come without labels, which must not cost the training part its own."""
-        kept = [at for at, batch in enumerate(self.batches) if batch.split in (None, "train")]
-        training = _Labeller(
-            self.contents, [self.batches[at] for at in kept], [self.folders[at] for at in kept]
-        )
+        training = self._part(None, "train")
         source, names = training._from_paths()
         batches = training.batches
-        if len(kept) < len(self.batches):
+        if len(batches) < len(self.batches):
             try:
                 both = self._from_paths()
             except DataError:
-                if names is None:
-                    raise
+                if names is None:  # normal samples alone, to be tested against anomalies
+                    held_out = self._part("test", "val")
+                    (source, names), batches = held_out._from_paths(), held_out.batches
             else:
                 if both[1] and source in (both[0], "none"):
                     (source, names), batches = both, self.batches
@@ -128,11 +132,18 @@ class _Labeller:
             self.contents.notes.append(f"Labels were taken from the {source}: {example}.")
         return source
 
+    def _part(self, *sides: str | None) -> "_Labeller":
+        kept = [at for at, batch in enumerate(self.batches) if batch.split in sides]
+        return _Labeller(
+            self.contents, [self.batches[at] for at in kept], [self.folders[at] for at in kept]
+        )
+
     def _from_paths(self) -> tuple[LabelSource, list[str] | None]:
         wanted, target = self.fields.labels_from, self.contents.options.target
         if wanted == "names":
             return "names", name_classes(self.paths, demanded=True)
-        if classes := folder_classes(self.paths, self.folders, self.fields.folder_level):
+        classes = folder_classes(self.paths, self.folders, self.fields.folder_level)
+        if classes and (wanted or self.fields.folder_level or not are_camera_folders(classes)):
             return "folders", classes
         folder = [parts[-1] for parts in self.folders if parts]
         if wanted != "folders":
@@ -227,8 +238,9 @@ class _Labeller:
             setattr(batch, role, share)
 
     def _check_labelled(self) -> None:
-        for batch in self.batches:
-            if batch.labels is None and batch.split in (None, "train"):
+        training = self._part(None, "train").batches
+        for batch in training if any(batch.labels for batch in training) else ():
+            if batch.labels is None:
                 raise DataError(
                     f"{batch.path} has no labels, unlike other files: add them, or leave it out."
                 )

@@ -135,8 +135,9 @@ class Target:
     classes: Sequence[Label] = ()
 
     def accepts(self, shape: tuple[int, ...]) -> bool:
-        """Could this be one sample as it stands, or flattened?"""
-        return shape in (self.sample_shape, (math.prod(self.sample_shape),))
+        """Could this be one sample as it stands, flattened, or with one band?"""
+        own = self.sample_shape
+        return shape in (own, (math.prod(own),)) or (len(own) == 2 and shape == (*own, 1))
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
+from tensormachines.app.readers.cells import WRITTEN_DATE
 from tensormachines.app.readers.kinds import PICTURE_SUFFIX
 from tensormachines.core.errors import DataError, OptionError
 
@@ -12,6 +13,9 @@ SPLITS |= {"val": "val", "valid": "val", "validation": "val"}
 
 _SPLIT_FOLDER = re.compile(rf"(?:.*[-_ ])?({'|'.join(SPLITS)})(?:[-_ ]?(?:set|data|images))?", re.I)
 _TABLE_OR_ARRAY_SUFFIX = re.compile(r"\.(np[yz]|mat|h5|hdf5|[ct]sv|txt|json)(\.gz)?$", re.I)
+_CAMERA_FOLDER = re.compile(r"1\d\d[A-Z_][A-Z\d_]{4}")  # 100APPLE
+# Also things and people, as in train_1.png beside car_1.png and bus_1.png.
+_ALSO_CLASSES = {"train", "tile", "frame", "camera", "cam", "val", "file"}
 _DATE = (
     r"(19|20)\d\d[-_.]?[01]\d([-_.]?[0-3]\d|$)"
     r"|[0-3]?\d[-_.][0-3]?\d[-_.]((19|20)\d\d|\d\d at)"
@@ -31,6 +35,7 @@ _NAME_PATTERNS = [
     (re.compile(r"(.*?[^\W\d_].*?)[-_. ]+\(?\d+\)?"), 1),  # George_W_Bush_0001, cat.7, Zoë (2)
     (re.compile(r"([^\W\d_]+)\d+"), 2),  # alice3
     (re.compile(r"([^-_. ]+)[-_. ].+"), 2),  # alice_smiling, 7_0012
+    (re.compile(r"\d+[-_. ]([^\W\d_].*)"), 2),  # 0012_alice
 ]
 
 
@@ -75,6 +80,12 @@ def folder_classes(
     return [parts[depth] for parts in folders]
 
 
+def are_camera_folders(names: Sequence[str]) -> bool:
+    return all(
+        _CAMERA_FOLDER.fullmatch(name) or WRITTEN_DATE.fullmatch(name) for name in set(names)
+    )
+
+
 def _two_levels_could_be_classes(pairs: set[tuple[str, ...]]) -> bool:
     if any(len(pair) < 2 for pair in pairs) or len({inner for _, inner in pairs}) == 1:
         return False
@@ -94,7 +105,8 @@ def name_classes(paths: Sequence[str], *, demanded: bool) -> list[str] | None:
             continue
         if demanded:
             return labels
-        if any(map(_CAMERA_LABEL.fullmatch, counts)):
+        cameras = {label.lower() for label in counts if _CAMERA_LABEL.fullmatch(label)}
+        if cameras - _ALSO_CLASSES or 2 * len(cameras) > len(counts):
             return None
         if len(labels) >= least_mean * len(counts):
             return labels

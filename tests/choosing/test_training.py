@@ -243,3 +243,22 @@ def test_a_blank_margin_does_not_blind_ocstm():
     pictures[:, :, :10] = 0
     model = trained(pictures[:20], algorithm="ocstm", features="raw")
     assert roc_auc_score(labels[20:], model.predict(Samples(pictures[20:])).anomaly_score) > 0.95
+
+
+@pytest.mark.parametrize("algorithm", ["residual", "ocstm"])
+def test_few_rows_of_many_columns_keep_the_false_alarm_rate(algorithm):
+    alarms = []
+    for seed in range(8):
+        rows = blobs(1, 110, 200, seed=seed)[0]
+        model = trained(rows[:10], algorithm=algorithm)
+        alarms.append(model.predict(Samples(rows[10:])).is_anomaly.mean())
+        assert model.predict(Samples(rows[10:] + 2)).is_anomaly.mean() > 0.9
+    assert np.mean(alarms) < 0.12
+
+
+def test_normal_names_the_samples_of_a_set_without_labels():
+    rows, labels = blobs(2, 30, 6, separation=5)
+    model = trained(rows[:20], normal=0)
+    assert evaluate(model, Samples(rows[20:]), labels[20:].tolist())["auc"] == 1
+    with pytest.raises(InputError, match="`normal=9` is not among"):
+        evaluate(model, Samples(rows), labels.tolist(), normal=9)

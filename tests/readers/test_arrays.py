@@ -281,3 +281,9 @@ def test_array_limits(name, content):
 
 def test_too_many_axes():
     assert "max_nesting" in refusal({"a.npy": npy_header((1,) * 9) + bytes(8)}, TooLargeError)
+
+
+@pytest.mark.parametrize("own, sent", [((1, 9), (1, 9)), ((4, 3), (4, 3, 1))])
+def test_an_axis_of_length_one_does_not_make_a_sample_many(own, sent):
+    found = ask({"x.npy": npy_bytes(noise(*sent))}, Target(own, False))
+    assert found.parts[0].values.shape == (1, *sent)

@@ -108,6 +108,8 @@ def test_clutter_is_skipped_and_listed():
         ("ann1.png ann2.png sam1.png sam2.png", "ann ann sam sam"),
         ("sam_1.png sam_2.png eve_1.png", "sam sam eve"),
         ("ann_up.png ann_down.png bob_up.png bob_left.png", "ann ann bob bob"),
+        ("001_ann.png 002_ann.png 003_bo.png 004_bo.png", "ann ann bo bo"),
+        ("bus_1.png car_1.png train_1.png train_2.png", "bus car train train"),
         ("3_001.png 3_002.png 4_001.png 4_002.png", "3 3 4 4"),
         (
             "ann_2024-01-05.jpg ann_2024-02-05.jpg bo_2024-01-05.jpg bo_2024-03-01.jpg",
@@ -135,6 +137,10 @@ def test_labels_from_names(names, labels):
         "Photo on 1-5-24 at 10.15.jpg|Photo on 1-6-24 at 10.16.jpg",
         "100_0412.jpg|100_0413.jpg|101_0001.jpg|101_0002.jpg",
         "P1010001.jpg|P1010002.jpg|DSCN0001.jpg|DSCN0002.jpg",
+        "DCIM/100APPLE/IMG_0412.jpg|DCIM/101APPLE/IMG_1001.jpg",
+        "2024-01-05/1.jpg|2024-01-05/2.jpg|2024-01-06/1.jpg",
+        "IMG_0412.jpg|beach_1.jpg|party_1.jpg",
+        "train_1.png|train_2.png|val_1.png",
         "good_001.png|good_002.png",
         "front.png|left.png|right.png",
     ],
@@ -355,3 +361,16 @@ def test_archives_inside_archives_end():
     for _ in range(8):
         content = zipped({"again.zip": content})
     assert "max_nesting" in refusal({"a.zip": content}, TooLargeError)
+
+
+def test_folders_named_by_date_are_classes_on_request():
+    found = read(pictures("2024-01-05/1.jpg", "2024-01-06/1.jpg"), labels_from="folders")
+    assert found.labels == ["2024-01-05", "2024-01-06"]
+
+
+def test_the_test_part_alone_may_have_labels():
+    found = read(pictures("train/1.png", "train/2.png", "test/good/3.png", "test/bad/4.png"))
+    assert (found.labels, found.test.labels) == (None, ["good", "bad"])
+    arrays = {"x_train": np.ones((3, 2)), "x_test": np.ones((2, 2)), "y_test": np.arange(2)}
+    found = read({f"{key}.npy": npy_bytes(values) for key, values in arrays.items()})
+    assert (found.labels, found.test.labels) == (None, [0, 1])

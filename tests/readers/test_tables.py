@@ -238,3 +238,24 @@ def test_a_table_sent_to_a_model_trained_on_arrays():
         assert_array_equal(
             ask(files(text), Target((3,), False)).parts[0].values, np.c_[NUMBERS, A, B]
         )
+
+
+@pytest.mark.parametrize(
+    "name, cells",
+    [
+        ("PatientId", IDS),
+        ("sample", range(1001, 1013)),
+        ("day", ["2024-01-05", "2024-01-06"] * 6),
+        ("when", [f"5/1/2024 10:{minute:02}" for minute in range(12)]),
+    ],
+)
+def test_ids_and_dates_are_neither_features_nor_labels(name, cells):
+    found = read(files(table(cells, A, B, C, NUMBERS, header=f"{name},a,b,c,fault")))
+    assert_array_equal(found.samples.values, VALUES)
+    assert found.labels == NUMBERS
+
+
+def test_a_column_of_text_is_not_taken_over_classes_in_the_last_column():
+    text = files(table("MF" * 6, A, B, C, NUMBERS, header="sex,a,b,c,disease"))
+    assert "column 1 (sex) or column 5 (disease)" in refusal(text)
+    assert read(text, label_column="disease", ignore_columns="sex").labels == NUMBERS
