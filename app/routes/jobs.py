@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Path, Query, Request, Response
 
 from tensormachines.app.errors import ConflictError, DamagedError, NoSpaceError, NotFoundError
-from tensormachines.app.jobs.job import Job, JobError, Status
+from tensormachines.app.jobs.job import Job, Status
 from tensormachines.app.jobs.runner import Runner
 from tensormachines.app.problems import problem_response, status_of
 from tensormachines.app.schemas.training import JobPage, JobView
@@ -60,9 +60,8 @@ async def answer_with_job(request: Request, job: Job, wait: bool) -> Response:
     runner: Runner = request.app.state.runner
     if wait:
         job = await runner.wait(job)
-    if job.status == "failed":
-        status = status_of(_REFUSALS.get(job.error_type or "", JobError))
-        response = problem_response(status, job.error or "", job=job.id)
+    if refusal := _REFUSALS.get(job.error_type or ""):
+        response = problem_response(status_of(refusal), job.error or "", job=job.id)
     else:
         response = await _with_report(request, job, 200 if job.ended else 202)
     response.headers["Location"] = f"{request.scope.get('root_path', '')}/jobs/{job.id}"
