@@ -24,7 +24,7 @@ from tensormachines.app.readers.labels import text_label
 from tensormachines.app.readers.options import Columns, ReadOptions
 from tensormachines.app.readers.results import Skipped
 from tensormachines.app.readers.sheets import Sheet, read_sheet
-from tensormachines.core.errors import DataError
+from tensormachines.core.errors import DataError, OptionError
 from tensormachines.core.samples import Array, Label
 
 _PROBE_ROWS = 500  # at the top, and as many again below
@@ -48,6 +48,10 @@ def read_table(
     name: str, content: bytes, options: ReadOptions, allowance: Allowance, *, labelled: bool
 ) -> Table:
     fields = options.fields
+    if fields.sample_axis == "last":
+        raise OptionError(
+            f"`sample_axis=last` does not apply to the table {name}: save one sample a row."
+        )
     most_rows = max(content.count(b"\n"), content.count(b"\r")) + 1
     probed_bytes = len(content) * min(2 * _PROBE_ROWS, most_rows) // most_rows
     allowance.check_room(name, probed_bytes * _MEMORY_PER_PROBED_BYTE)

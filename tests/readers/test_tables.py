@@ -259,3 +259,7 @@ def test_a_column_of_text_is_not_taken_over_classes_in_the_last_column():
     text = files(table("MF" * 6, A, B, C, NUMBERS, header="sex,a,b,c,disease"))
     assert "column 1 (sex) or column 5 (disease)" in refusal(text)
     assert read(text, label_column="disease", ignore_columns="sex").labels == NUMBERS
+
+
+def test_samples_in_columns_are_refused_rather_than_read_as_rows():
+    assert "t.csv" in refusal(files(table(A, B, C)), OptionError, sample_axis="last")
