@@ -88,7 +88,7 @@ def _stretched(matrix: Array, height: int, width: int) -> Image.Image:
 
 def heat_map(model: Model, one: Samples, importance: Array) -> bytes:
     """A PNG of the sample in grey, coloured where it mattered. A vector is drawn as a strip."""
-    sample = one.values[0] if one.values[0].ndim > 1 else model.intake.frames(one)[0]
+    sample = one.values[0] if one.pictures else model.intake.folded(one)[0]
     if importance.ndim == 1:
         importance, sample = (
             np.tile(row.ravel(), (_STRIP_HEIGHT, 1)) for row in (importance, sample)
