@@ -12,6 +12,8 @@ from tensormachines.core.planes import ExplicitPlanes, Planes
 from tensormachines.core.samples import Array
 
 _FEWEST_CLASSES = 16
+# The search costs about as much as asking all the planes of this many classes.
+COST_IN_CLASSES = 4
 
 
 def search_for(planes: Planes, norms: Array, scheme: Scheme) -> "ChampionSearch | None":

@@ -107,7 +107,8 @@ class Machine:
 
     @property
     def flops_per_sample(self) -> int:
-        return self.planes.flops
+        share = 1 if self._search is None else champions.COST_IN_CLASSES / self.scheme.n_classes
+        return int(self.planes.flops * min(1, share))
 
     @property
     def nbytes(self) -> int:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from tensormachines.app.readers import Faceless, Queries
-from tensormachines.core.errors import OptionError
+from tensormachines.core.errors import DataError, OptionError
 from tensormachines.core.metrics import evaluate
 from tensormachines.core.model import Answers, Model
 from tensormachines.core.samples import Array, Label, Samples
@@ -16,7 +16,14 @@ Prediction = dict[str, Any]
 
 def answer(model: Model, queries: Queries, false_alarm_rate: float | None) -> Answers:
     """The answers for all the parts, joined."""
-    parts = [model.predict(part, false_alarm_rate) for part in queries.parts]
+    parts, start = [], 0
+    for part in queries.parts:
+        try:
+            parts.append(model.predict(part, false_alarm_rate))
+        except DataError as error:
+            source = queries.sources[start] if len(part) else None
+            raise DataError(f"{source}: {error}" if source else str(error)) from None
+        start += len(part)
     if len(parts) == 1:
         return parts[0]
     if not parts:

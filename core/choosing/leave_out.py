@@ -7,15 +7,14 @@ are H[g, g]⁻¹ (H·targets)[g].
 import numpy as np
 from scipy.linalg import eigh
 
-from tensormachines.core.choosing.splits import members_of
 from tensormachines.core.samples import Array
 
 
 def _batches_by_size(groups: Array) -> list[Array]:
     """The groups' indices, as one (group, member) array for each size of group."""
-    everyone = members_of(np.unique(groups, return_inverse=True)[1])
-    sizes = sorted({len(members) for members in everyone})
-    return [np.array([members for members in everyone if len(members) == size]) for size in sizes]
+    order = np.argsort(groups, kind="stable")
+    sizes = np.bincount(groups)[groups[order]]
+    return [order[sizes == size].reshape(-1, size) for size in np.unique(sizes)]
 
 
 def held_out_fits(

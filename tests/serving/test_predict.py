@@ -192,3 +192,11 @@ def test_evaluate_joins_pictures_and_arrays_and_needs_labels(service, striped):
     metrics = service.client.post(url, data={"labels": LABELS}, **BODIES["mixed"]).json()
     assert metrics["accuracy"] == 1
     assert "label" in detail(service.client.post(url, **BODIES["json"]), 422)
+
+
+def test_the_file_of_another_shape_is_named(service):
+    service.train("arrays", *stripes(4, seed=0))
+    files = [("fits.npy", npy_bytes(PICTURES)), ("cut.npy", npy_bytes(PICTURES[:, 3:]))]
+    response = service.client.post("/predict?model=arrays", files=form(files))
+    assert response.status_code == 422
+    assert "cut.npy" in response.json()["detail"]
