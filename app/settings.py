@@ -34,7 +34,7 @@ class Settings(BaseSettings, JobSettings, Limits):
         default=ByteSize(16 * 2**30), gt=0, description="The largest request body."
     )
     model_cache_bytes: ByteSize = Field(
-        default=ByteSize(512 * 2**20),
+        default=ByteSize(256 * 2**20),
         description="Memory for loaded models; past it, the one unused for longest is dropped.",
     )
     decoders: int = Field(

@@ -7,7 +7,7 @@ import sys
 
 from threadpoolctl import threadpool_limits
 
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8  # from glibc's malloc.h
 _REUSED_BYTES = 32 * 2**20
 
 
@@ -24,3 +24,5 @@ def tune_process() -> None:
         libc = ctypes.CDLL(None)
         libc.mallopt(_M_MMAP_THRESHOLD, _REUSED_BYTES)
         libc.mallopt(_M_TRIM_THRESHOLD, 2 * _REUSED_BYTES)
+        # Models are loaded on any thread; with a heap for each, evicted ones leave holes in all.
+        libc.mallopt(_M_ARENA_MAX, 1)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 
@@ -9,6 +10,12 @@ from tensormachines.core.samples import Array
 
 # How closely the soft minimum over a class's duels follows its worst one.
 _SHARPNESS = 4.0
+_MOST_CLASSES_FOR_DUELS = 100
+
+
+def usual_multiclass(linear: bool, n_classes: int) -> Literal["ovr", "ovo"]:
+    """A linear plane seldom parts one class from all the rest, but duels grow as classes²."""
+    return "ovo" if linear and n_classes <= _MOST_CLASSES_FOR_DUELS else "ovr"
 
 
 @dataclass(frozen=True)

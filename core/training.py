@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from tensormachines.core.choosing.classifier import train_classifier
-from tensormachines.core.choosing.one_class import train_ocstm, train_residual
+from tensormachines.core.choosing.ocstm import train_ocstm
+from tensormachines.core.choosing.residual import train_residual
 from tensormachines.core.choosing.training_set import Progress, Task, TrainingSet
 from tensormachines.core.cost import DEFAULT_MEMORY_BUDGET
 from tensormachines.core.errors import DataError, OptionError

@@ -14,6 +14,7 @@ from tensormachines.core.choosing.trials import Candidate, Trial, best_of
 from tensormachines.core.cost import estimate
 from tensormachines.core.kernels import typical_column_distance
 from tensormachines.core.machine import Loss, MachineSpec
+from tensormachines.core.multiclass import usual_multiclass
 from tensormachines.core.options import Options
 from tensormachines.core.samples import Array
 from tensormachines.core.solvers import held_out_scores
@@ -23,7 +24,6 @@ _FEWEST_FOLDS = 3
 _SECONDS = 0.7
 _DOUBT = 0.3  # the errors that a change must save
 _LOSSES: dict[str, Loss] = {"tstm": "twin_hinge", "stm": "hinge", "ocstm": "one_class_hinge"}
-_MOST_CLASSES_FOR_DUELS = 100
 
 
 def given_settings(options: Options) -> dict[str, Any]:
@@ -41,9 +41,7 @@ def first_spec(options: Options, n_classes: int, screened: MachineSpec, unit: fl
     rank = options.rank_of()
     spec = replace(screened, loss=_LOSSES.get(options.algorithm, "twin_squares"))
     if isinstance(rank, int):
-        # A linear plane of low rank can part two classes, but hardly one from all the rest.
-        duels = spec.sigma is None and n_classes <= _MOST_CLASSES_FOR_DUELS
-        spec = replace(spec, rank=rank, multiclass="ovo" if duels else "ovr")
+        spec = replace(spec, rank=rank, multiclass=usual_multiclass(spec.sigma is None, n_classes))
         spec = replace(spec, ridge=0.03, sigma=spec.sigma and min(spec.sigma, unit))
     return replace(spec, **given_settings(options))
 

@@ -12,7 +12,7 @@ from tensormachines.core.choosing.leave_out import held_out_fits
 from tensormachines.core.choosing.training_set import TrainingSet
 from tensormachines.core.choosing.trials import Candidate, Trial, best_of
 from tensormachines.core.choosing.views import further_views, tensors_of
-from tensormachines.core.features import Gradients, View
+from tensormachines.core.features import Gradients, Raw, Standardised, View
 from tensormachines.core.kernels import mean_kernel, typical_column_distance
 from tensormachines.core.machine import MachineSpec
 from tensormachines.core.options import Options
@@ -22,6 +22,7 @@ from tensormachines.core.samples import Array
 # with its doubt: the errors that it must save to be preferred.
 _GRADIENT_WIDTHS = {2.0: 0.0, 1.0: 0.2, None: 0.2}
 _RAW_WIDTHS = {1.0: 0.0, 2.0: 0.0, 0.6: 0.1, 4.0: 0.5, None: 0.25}
+_STANDARDISED_WIDTHS = {0.75: 0.0, 2.0: 0.0, 4.0: 0.5, None: 0.25}
 _RIDGES = (0.001, 0.01, 0.1, 1.0, 10.0)
 _DOUBT_A_DECADE = 0.4
 _DOUBT_OF_VIEW, _DOUBT_OF_KIND, _DOUBT_OF_COPIES = 0.1, 1.0, 0.05
@@ -35,7 +36,8 @@ def sigmas_for(view: View, tensors: Array, options: Options) -> dict[float | Non
     if kernel == "linear" or options.sigma is not None:
         return {options.sigma: 0.0}
     unit = typical_column_distance(tensors)
-    widths = _GRADIENT_WIDTHS if isinstance(view, Gradients) else _RAW_WIDTHS
+    by_kind = {Gradients: _GRADIENT_WIDTHS, Raw: _RAW_WIDTHS, Standardised: _STANDARDISED_WIDTHS}
+    widths = by_kind[type(view)]
     return {width and width * unit: doubt for width, doubt in widths.items() if width or not kernel}
 
 

@@ -13,10 +13,9 @@ from tensormachines.core import solvers
 from tensormachines.core.errors import DataError, OptionError
 from tensormachines.core.kernels import typical_column_distance
 from tensormachines.core.machine import Loss, MachineSpec
+from tensormachines.core.multiclass import usual_multiclass
 from tensormachines.core.planes import ExplicitPlanes
 from tensormachines.core.samples import Array
-
-_MOST_CLASSES_FOR_DUELS = 100
 
 
 def _is_plain(X: ArrayLike) -> TypeGuard[Array]:
@@ -125,9 +124,8 @@ class TensorClassifier(ClassifierMixin, TensorMachine):  # type: ignore[misc]
         self.classes_, classes = np.unique(labels, return_inverse=True)
         if len(self.classes_) < 2:
             raise DataError("The labels have only one class: a classifier needs two. See OCSTM.")
-        # A linear plane seldom parts one class from all the rest, but duels grow as classes².
-        duels = self.kernel == "linear" and len(self.classes_) <= _MOST_CLASSES_FOR_DUELS
-        self._fit(samples, classes, multiclass=self.multiclass or ("ovo" if duels else "ovr"))
+        usual = usual_multiclass(self.kernel == "linear", len(self.classes_))
+        self._fit(samples, classes, multiclass=self.multiclass or usual)
         return self
 
     def decision_function(self, X: ArrayLike) -> Array:
