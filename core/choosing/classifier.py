@@ -65,7 +65,20 @@ def train_classifier(data: TrainingSet, task: Task) -> Outcome:
         scores,
         fitted,
         [trial.summary() for trial in trials],
+        _rank_advice(
+            candidate, float((scores.argmax(axis=1) == data.classes[tested]).mean()), trials
+        ),
     )
+
+
+def _rank_advice(candidate: Candidate, accuracy: float, trials: list[Trial]) -> list[str]:
+    unbound = max(trial.accuracy for trial in trials if trial.candidate.spec.rank is None)
+    if candidate.spec.rank is None or unbound < accuracy + 0.1:
+        return []
+    return [
+        f"Rank {candidate.spec.rank} is too low for this data: it validated at {accuracy:.0%}, and "
+        f"full rank at {unbound:.0%}. Leave `algorithm` and `rank` out, or give `rank=full`."
+    ]
 
 
 def _choose(
@@ -77,7 +90,7 @@ def _choose(
     best = screening.run(len(whole), may_mirror=not isinstance(options.rank_of(), int))
     screened, tensors = best.candidate.spec, screening.tensors[best.candidate.view]
     spec = first_spec(options, whole.n_classes, screened, typical_column_distance(tensors))
-    refining = Refining(data, tensors, task, replace(best.candidate, spec=spec))
+    refining = Refining(data, whole, tensors, task, replace(best.candidate, spec=spec))
     is_screened = _same_planes(spec, screened, whole.n_classes)
     if not is_screened or (options.rank_of() == "auto" and best.accuracy < _GOOD_ENOUGH):
         task.progress(0.15, "choosing the machine")

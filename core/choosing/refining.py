@@ -22,6 +22,7 @@ from tensormachines.core.solvers import held_out_scores
 FOLDS = 5
 _FEWEST_FOLDS = 3
 _SECONDS = 0.7
+_SECONDS_TO_SPARE = 3.0  # by which a change may slow the final fit, beyond doubling it
 _DOUBT = 0.3  # the errors that a change must save
 _LOSSES: dict[str, Loss] = {"tstm": "twin_hinge", "stm": "hinge", "ocstm": "one_class_hinge"}
 
@@ -47,10 +48,14 @@ def first_spec(options: Options, n_classes: int, screened: MachineSpec, unit: fl
 
 
 class Refining:
-    def __init__(self, data: TrainingSet, tensors: Array, task: Task, start: Candidate) -> None:
+    """data: what the trials run on; a part of `whole`, on which the winner will be fitted."""
+
+    def __init__(
+        self, data: TrainingSet, whole: TrainingSet, tensors: Array, task: Task, start: Candidate
+    ) -> None:
         self.trials: list[Trial] = []
         self._data, self._tensors, self._task, self._start = data, tensors, task, start
-        self._seconds_left = _SECONDS
+        self._whole, self._seconds_left = whole, _SECONDS
         self.n_folds = FOLDS
         if 2 * self._seconds(start.spec) > _SECONDS:
             self.n_folds = _FEWEST_FOLDS
@@ -86,15 +91,24 @@ class Refining:
         if spec.loss != "hinge":
             yield [{"c1": c, "c2": c} for c in (0.2, 3.0)]
 
-    def _seconds(self, spec: MachineSpec) -> float:
-        """For all folds; infinite where it would not fit in memory."""
-        count = len(self._data) * self._start.copies * (self.n_folds - 1) // self.n_folds
+    def _fit_seconds(self, spec: MachineSpec, count: int, n_classes: int) -> float:
+        """Infinite where it would not fit in memory."""
         shape, budget = self._tensors.shape[1:], self._task.memory_budget
-        cost = estimate(spec, max(2, count), shape, self._data.n_classes, budget)
-        return self.n_folds * cost.seconds if cost.bytes <= budget else math.inf
+        cost = estimate(spec, max(2, count * self._start.copies), shape, n_classes, budget)
+        return cost.seconds if cost.bytes <= budget else math.inf
+
+    def _seconds(self, spec: MachineSpec) -> float:
+        """For all folds."""
+        count = len(self._data) * (self.n_folds - 1) // self.n_folds
+        return self.n_folds * self._fit_seconds(spec, count, self._data.n_classes)
 
     def _afford(self, spec: MachineSpec) -> bool:
-        if (seconds := self._seconds(spec)) > self._seconds_left:
+        usual, final = (
+            self._fit_seconds(one, len(self._whole), self._whole.n_classes)
+            for one in (self._start.spec, spec)
+        )
+        seconds = self._seconds(spec)
+        if seconds > self._seconds_left or final > 2 * usual + _SECONDS_TO_SPARE:
             return False
         self._seconds_left -= seconds
         return True

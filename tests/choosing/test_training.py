@@ -238,6 +238,14 @@ def test_textures_are_pooled_over_the_whole_picture():
     assert (named(model, pictures[30:]) == labels[30:]).mean() > 0.85
 
 
+def test_the_report_says_when_the_rank_is_too_low():
+    matrices, labels = blobs(12, 4, 400, separation=0.5)
+    report = trained(
+        matrices.reshape(-1, 20, 20), labels, algorithm="lls-tstm", multiclass="ovr"
+    ).report
+    assert any("`rank=full`" in note for note in report["notes"])
+
+
 def test_a_blank_margin_does_not_blind_ocstm():
     pictures, labels = subjects(2, 30)
     pictures[:, :, :10] = 0
@@ -262,3 +270,8 @@ def test_normal_names_the_samples_of_a_set_without_labels():
     assert evaluate(model, Samples(rows[20:]), labels[20:].tolist())["auc"] == 1
     with pytest.raises(InputError, match="`normal=9` is not among"):
         evaluate(model, Samples(rows), labels.tolist(), normal=9)
+
+
+def test_what_is_cheap_on_a_part_is_not_tried_if_the_whole_set_cannot_afford_it():
+    tried = trained(*blobs(700, 12, 4), algorithm="lls-tstm").report["tried"]
+    assert {trial["params"]["multiclass"] for trial in tried} == {"ovr"}

@@ -148,13 +148,13 @@ def test_risky_files_are_read_while_the_worker_trains_and_no_decoder_outlives_th
 
 
 def test_a_damaged_model_is_reported_and_affects_no_other(service, striped):
-    service.train("damaged", *stripes(4, seed=0))
-    (path,) = service.store.glob("models/damaged/*.joblib")
+    service.train("cut-short", *stripes(4, seed=0))
+    (path,) = service.store.glob("models/cut-short/*.joblib")
     path.write_bytes(path.read_bytes()[:200])
-    response = service.client.post("/predict?model=damaged", content=npy_bytes(PICTURES))
+    response = service.client.post("/predict?model=cut-short", content=npy_bytes(PICTURES))
     assert "damaged" in detail(response, 409)
     assert service.predict(striped, PICTURES)[0]["label"] == LABELS[0]
-    service.client.delete("/models/damaged").raise_for_status()
+    service.client.delete("/models/cut-short").raise_for_status()
 
 
 def scrape(service):
