@@ -126,7 +126,12 @@ def _report(report: Mapping[str, Any]) -> None:
             say(f"  {name:<24}{printable(value)}")
     for one in report["suspects"][:MOST_LISTED]:
         source = one["source"] or f"Sample {one['index']}"
-        say(printable(f"{source} is labelled {one['label']} but looks like {one['predicted']}."))
+        doubt = (
+            f"is labelled {one['label']} but looks like {one['predicted']}"
+            if classes
+            else "stands far from the other samples"
+        )
+        say(printable(f"{source} {doubt}."))
     for note in report["notes"]:
         say(printable(note))
     _skipped(report["skipped"])

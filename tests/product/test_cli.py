@@ -63,6 +63,13 @@ def test_keeping_a_model_up(run, service, folder):
     assert "no model" in run("models", "cli-kept", code=1)
 
 
+def test_the_suspects_of_a_one_class_model_are_named(run, service):
+    rows = np.random.default_rng(0).normal(size=(60, 4))
+    rows[7] += 40
+    assert service.train("cli-normal", rows)["report"]["suspects"][0]["index"] == 7
+    assert "stands far from the other samples" in run("models", "cli-normal")
+
+
 def test_linked_class_folders_and_more_files_than_may_be_open(run, folder):
     write_portraits(folder / "elsewhere", "kim", range(100))
     (folder / "photos/kim").symlink_to(folder / "elsewhere")
