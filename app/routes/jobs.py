@@ -10,6 +10,7 @@ from tensormachines.app.errors import ConflictError, DamagedError, NoSpaceError,
 from tensormachines.app.jobs.job import Job, Status
 from tensormachines.app.jobs.runner import Runner
 from tensormachines.app.problems import problem_response, status_of
+from tensormachines.app.readers.guards import OverAllowanceError
 from tensormachines.app.schemas.training import JobPage, JobView
 from tensormachines.app.store.database import json_text
 from tensormachines.core.errors import DataError, InputError, OptionError, TooLargeError
@@ -30,7 +31,7 @@ STARTS_JOB: dict[str, Any] = {
 _REFUSALS = {
     kind.__name__: kind
     for kind in (
-        *(InputError, DataError, OptionError, TooLargeError),
+        *(InputError, DataError, OptionError, TooLargeError, OverAllowanceError),
         *(NotFoundError, ConflictError, DamagedError, NoSpaceError),
     )
 }

@@ -1,5 +1,6 @@
 """What happens to jobs when processes die, limits are met and disks fill."""
 
+import io
 import os
 import resource
 import shutil
@@ -174,6 +175,15 @@ def test_a_job_that_cannot_fit_is_refused_with_the_reason(start_service):
     response = post(service, "/train?wait=true", [("large.npz", large)])
     assert response.status_code == 413
     assert "memory_budget" in response.json()["detail"]
+
+
+def test_an_upload_too_large_to_read_is_refused(start_service):
+    service = start_service(memory_budget="8MiB")
+    large = io.BytesIO()
+    np.savez_compressed(large, X=np.ones((20_000, 24, 24), np.uint8), y=np.arange(20_000) % 10)
+    response = post(service, "/train?wait=true", [("large.npz", large.getvalue())])
+    assert response.status_code == 413
+    assert "memory allowed for reading" in response.json()["detail"]
 
 
 def test_a_full_queue_refuses_until_there_is_room(start_service):
