@@ -42,17 +42,21 @@ def train_residual(data: TrainingSet, task: Task) -> Outcome:
     parts: list[tuple[View, Machine | Residual]] = []
     recipes = _recipes(data, options)
     support, tested = _support_and_tested(data, options.seed)
+    method = "none"
     for view, width, ridge, _ in recipes:
         task.progress(0.2 + 0.7 * len(parts) / len(recipes), "fitting")
         tensors = view(data.frames[support])
         sigma = allowed_sigma(options, "residual", width * typical_column_distance(tensors))
         residual, penalty = _fit_residual(tensors, sigma, options.ridge or ridge)
         if len(support) < len(data):
+            method = "hold-out"
             signals.append(residual.signal(residual(view(data.frames[tested]))))
         elif spreads_flatter(view, data):
+            method = f"{min(FOLDS, len(np.unique(data.groups)))}-fold"
             refit = partial(_residual_alone, sigma=sigma, ridge=options.ridge or ridge)
             signals.append(refitted_signals(view, data, options.seed, refit))
         elif len(tested):
+            method = "leave-one-out"
             inverse = residual.whitening.astype(np.float64) @ residual.whitening.T
             signals.append(residual.signal(held_out_residuals(inverse, penalty, data.groups)))
         parts.append((view, residual))
@@ -61,7 +65,6 @@ def train_residual(data: TrainingSet, task: Task) -> Outcome:
     held_out = np.stack(signals, axis=1) if signals else stand_in_signals(head, data, options)
     handicaps = np.array([recipe[-1] for recipe in recipes])
     anomaly = AnomalyScale.fit(held_out, handicaps, np.ones(len(parts)))
-    method = "hold-out" if len(support) < len(data) else "leave-one-out" if signals else "none"
     if len(support) < len(data):
         notes = [f"The kernel was approximated on {len(support):,} of the {len(data):,} samples."]
     kernel = options.kernel_of("residual")

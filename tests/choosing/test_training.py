@@ -35,6 +35,14 @@ def test_unseen_pictures_are_named(algorithm, each):
     assert (validation["accuracy"] is None) == ("reason" in validation) == (each == 1)
 
 
+@pytest.mark.parametrize(
+    ("count", "method"), [(8, "8-fold"), (30, "10-fold"), (90, "leave-one-out")]
+)
+def test_a_one_class_report_names_how_it_was_validated(count, method):
+    rows = np.random.default_rng(0).normal(size=(count, 16)) * np.geomspace(1, 1000, 16)
+    assert trained(rows, None).report["validation"]["method"] == method
+
+
 def test_the_order_of_upload_and_the_form_of_the_pictures_do_not_matter():
     pictures, labels = subjects(4, 4, (150, 130))
     order = np.random.default_rng(0).permutation(16)
