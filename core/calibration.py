@@ -18,18 +18,22 @@ def softmax(scores: Array, sharpness: float) -> Array:
     return np.asarray(odds / np.add.reduce(odds, 1, keepdims=True))
 
 
+def own_and_best_rival(scores: Array, classes: Array) -> tuple[Array, Array]:
+    """From scores (sample, class): each sample's for its own class, and its highest other."""
+    rivals, places = scores.copy(), (np.arange(len(scores)), classes)
+    rivals[places] = -np.inf
+    return scores[places], rivals.max(axis=1)
+
+
 def fit_sharpness(scores: Array, classes: Array) -> float:
     """The factor on held-out scores (sample, class) under which their softmax is likeliest.
 
     Half a sample's worth of doubt is spread over the targets, or no errors would mean certainty.
     """
     scores = scores.astype(np.float64)
-    count = len(scores)
-    own = scores[np.arange(count), classes]
-    rivals = scores.copy()
-    rivals[np.arange(count), classes] = -np.inf
-    doubt = 0.5 / (count + 1)
-    wanted = ((1 - doubt) * own + doubt * rivals.max(axis=1)).mean()
+    own, rival = own_and_best_rival(scores, classes)
+    doubt = 0.5 / (len(scores) + 1)
+    wanted = ((1 - doubt) * own + doubt * rival).mean()
     unit = float(np.ptp(scores, axis=1).mean()) or 1.0
     low, high = -4.0, 9.0
     # At the best factor, the expected score equals the targets' score; it rises with the factor.

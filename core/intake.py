@@ -91,7 +91,7 @@ class Intake:
         _sums_of_squares(values)
         if not pictures.is_picture_shape(self.frame_shape):
             return np.stack([pictures.resize(one, *self.frame_shape[:2]) for one in values])
-        return self._resized([_as_levels(one) for one in values], self.frame_shape)
+        return self._resized([pictures.as_levels(one) for one in values], self.frame_shape)
 
     def off_scale(self, frames: Array) -> Array | None:
         """Which samples are on another scale than training, as 0..1 is to 0..255; None if none."""
@@ -116,7 +116,7 @@ class Intake:
             values = self.folded(samples)
             if self.off_scale(values) is not None:
                 raise DataError("The model was trained on pictures: give levels from 0 to 255.")
-            levels = [pictures.shrink(_as_levels(one), self.working_side) for one in values]
+            levels = [pictures.shrink(pictures.as_levels(one), self.working_side) for one in values]
             return Samples(levels, pictures=True)
         values = self._pictures(samples, self.shape) if samples.pictures else self.folded(samples)
         if values.shape[1:] != self.shape:
@@ -216,14 +216,6 @@ def _sums_of_squares(frames: Array) -> Array:
 def _row_squares(rows: Array) -> Array:
     floats = rows.astype(np.float32 if rows.itemsize <= 4 else np.float64, copy=False)
     return np.asarray(np.vecdot(floats, floats))
-
-
-def _as_levels(matrix: Array) -> Array:
-    """As uint8 where that loses nothing, so that a picture and its array shrink alike."""
-    if matrix.dtype == np.uint8:
-        return matrix
-    levels = matrix.clip(0, min(255, matrix.max())).astype(np.uint8)
-    return levels if np.array_equal(levels, matrix) else matrix.astype(np.float32)
 
 
 def _is_large_picture(values: Array, side: int) -> bool:

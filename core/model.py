@@ -96,10 +96,6 @@ class Model:
     def working_side(self) -> int:
         return self.intake.working_side
 
-    def accepts(self, shape: tuple[int, ...]) -> bool:
-        """Whether an array of this shape is one sample as it stands."""
-        return self.intake.accepts(tuple(shape))
-
     def conform(self, samples: Samples) -> Samples:
         return self.intake.conform(samples)
 

@@ -45,6 +45,14 @@ def resize(levels: Array, height: int, width: int) -> Array:
     return np.asarray(Image.fromarray(levels).resize((width, height), Image.Resampling.BILINEAR))
 
 
+def as_levels(values: Array) -> Array:
+    """As uint8 where that loses nothing, so that a picture and its array shrink alike."""
+    if values.dtype == np.uint8:
+        return values
+    whole = values.clip(0, min(255, values.max())).astype(np.uint8)
+    return whole if np.array_equal(whole, values) else values.astype(np.float32, copy=False)
+
+
 def grey(levels: Array) -> Array:
     """(..., rgb) as luminance."""
     return np.asarray(levels @ LUMINANCE)

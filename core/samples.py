@@ -48,3 +48,8 @@ def label_key(label: Label) -> str:
     """Equal for labels of one class: 7, 7.0 and "7", but not "007"."""
     value = plain_label(label)
     return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def members_of(codes: Array) -> list[Array]:
+    """The indices that hold each of the codes 0, 1, ..."""
+    return np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])

@@ -91,15 +91,11 @@ def _plan_training(task: Task, supervisor: Supervisor) -> _Plan:
 
 def _plan_addition(task: Task, supervisor: Supervisor) -> _Plan:
     base, kept = _read_base(task, supervisor)
-    model = base.model
     if task.order.fields.get("crop") == ("none" if base.cropped else "face"):
         raise OptionError("`crop` must stay as the model was trained: leave it out.")
-    target = Target(
-        model.sample_shape, model.takes_pictures, base.cropped, base.columns, model.classes
-    )
-    upload = _read(task, _options(base.options), target, supervisor)
+    upload = _read(task, _options(base.options), base.target(base.cropped), supervisor)
     labels = _labels_to_add(upload, {label for _, old in kept for label in old.labels or ()})
-    new = Batch(model.conform(upload.samples), labels, upload.groups, upload.sources)
+    new = Batch(base.model.conform(upload.samples), labels, upload.groups, upload.sources)
     return _Plan(kept, new, base, upload)
 
 

@@ -1,6 +1,6 @@
 """Uploads as people have them, turned into samples and labels."""
 
-from tensormachines.app.readers.json_body import read_json, read_json_fields
+from tensormachines.app.readers.json_body import JSON_MEMORY, read_json, read_json_fields
 from tensormachines.app.readers.labels import typed_form
 from tensormachines.app.readers.light import is_light
 from tensormachines.app.readers.options import Columns, Limits, ReadFields, ReadOptions, Target
@@ -9,6 +9,7 @@ from tensormachines.app.readers.results import Dataset, Faceless, Queries, Skipp
 from tensormachines.app.readers.training import read_training
 
 __all__ = [
+    "JSON_MEMORY",
     "Columns",
     "Dataset",
     "Faceless",

@@ -16,7 +16,7 @@ from tensormachines.app.readers.bundles import bundle_batches, loaded, names_lab
 from tensormachines.app.readers.contents import Contents, Text
 from tensormachines.app.readers.cropping import Crop, prepare
 from tensormachines.app.readers.guards import blaming, shape_text
-from tensormachines.app.readers.json_body import read_json
+from tensormachines.app.readers.json_body import JSON_MEMORY, read_json
 from tensormachines.app.readers.label_tables import LabelFile
 from tensormachines.app.readers.labels import array_labels, one_each
 from tensormachines.app.readers.options import ReadOptions, Target
@@ -24,10 +24,10 @@ from tensormachines.app.readers.paths import stem
 from tensormachines.app.readers.pictures import array_pictures, is_picture_shape
 from tensormachines.app.readers.tables import read_table
 from tensormachines.core.errors import DataError
+from tensormachines.core.folding import fold
 from tensormachines.core.samples import Array, Label
 
 _MOST_PAIRED_FILES = 8
-_MEMORY_PER_JSON_BYTE = 6
 
 
 def gather(contents: Contents, *, labelled: bool) -> list[LabelFile]:
@@ -126,7 +126,7 @@ def _settle_texts(contents: Contents, labelled: bool) -> None:
 
 
 def _json_batches(text: Text, contents: Contents) -> list[Batch]:
-    contents.allowance.check_room(text.path, len(text.content) * _MEMORY_PER_JSON_BYTE)
+    contents.allowance.check_room(text.path, len(text.content) * JSON_MEMORY)
     samples, fields = read_json(text.content, contents.allowance.limits, text.path)
     stacks = [one[np.newaxis] for one in samples] if isinstance(samples, list) else [samples]
     batches = [Batch(text.path, stack, text.archive) for stack in stacks]
@@ -156,8 +156,7 @@ def search_arrays(batch: Batch, options: ReadOptions, crop: Crop) -> None:
     target = options.target
     shape = options.shape or (target.sample_shape if target else None)
     if values.ndim == 2 and shape and math.prod(shape) == values.shape[1]:
-        by_column = (options.fields.order or batch.order) == "column"
-        values = values.reshape(len(values), *shape, order="F" if by_column else "C")
+        values = fold(values, shape, options.fields.order or batch.order or "row")
     if not is_picture_shape(values.shape[1:]):
         raise DataError(
             f"{batch.path} holds samples of the shape {shape_text(values.shape[1:])}, in which no "

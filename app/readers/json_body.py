@@ -16,6 +16,7 @@ from tensormachines.app.readers.options import Limits
 from tensormachines.core.errors import DataError
 from tensormachines.core.samples import Array
 
+JSON_MEMORY = 6  # Bytes that parsing takes, for each byte of text.
 _NUMPY_COUNTS_FASTER = 4096
 _MOST_BYTES_FOR_A_KEPT_PARSER = 4 << 20
 _kept = threading.local()

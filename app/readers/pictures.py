@@ -15,7 +15,7 @@ from PIL import Image, ImageFile, ImageOps, UnidentifiedImageError
 from tensormachines.app.readers.guards import out_of_memory, past_limit
 from tensormachines.app.readers.options import Limits
 from tensormachines.core.errors import DataError
-from tensormachines.core.pictures import shrunk_size
+from tensormachines.core.pictures import as_levels, shrunk_size
 from tensormachines.core.samples import Array
 
 _DRAFT_PIXELS = 2_000_000
@@ -169,10 +169,7 @@ def simplest(levels: Array) -> Array:
     """Grey saved as colour becomes grey, and 8 bits saved as 16 become 8."""
     if levels.ndim == 3 and _is_grey(levels[::16, ::16]) and _is_grey(levels):
         levels = np.ascontiguousarray(levels[..., 0])
-    if levels.dtype != np.uint8:
-        whole = levels.clip(0, 255).astype(np.uint8)
-        return whole if np.array_equal(whole, levels) else levels.astype(np.float32, copy=False)
-    return levels
+    return as_levels(levels)
 
 
 def _is_grey(levels: Array) -> bool:

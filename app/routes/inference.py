@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Depends, HTTPException, Path, Request, Response
 
 from tensormachines.app.openapi import UPRIGHT
-from tensormachines.app.readers import ReadFields, Upload
+from tensormachines.app.readers import JSON_MEMORY, ReadFields, Upload
 from tensormachines.app.routes.health import check
 from tensormachines.app.routes.models import Name
 from tensormachines.app.schemas.inference import (
@@ -18,7 +18,7 @@ from tensormachines.app.schemas.inference import (
     ServerMetadata,
 )
 from tensormachines.app.serving.answers import answer
-from tensormachines.app.serving.call import JSON_MEMORY, Call, Source
+from tensormachines.app.serving.call import Call, Source
 from tensormachines.app.serving.tensors import (
     HEADER_LENGTH,
     output_types,

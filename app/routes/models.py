@@ -2,7 +2,6 @@
 
 from typing import Annotated, Any
 
-import numpy as np
 from fastapi import APIRouter, Path, Request, Response
 from fastapi.openapi.models import Example
 
@@ -75,13 +74,12 @@ def show_patterns(request: Request, name: Reference) -> Response:
     store: Store = request.app.state.store
     stored = store.read(store.resolve(name))
     patterns = stored.model.patterns.astype(float)
-    peaks = np.abs(patterns).max(axis=(1, 2), keepdims=True, initial=np.finfo(float).tiny)
     return json_response(
         {
             "model": stored.name,
             "version": stored.version,
             "labels": stored.model.classes[: len(patterns)] or [None] * len(patterns),
-            "patterns": (patterns / peaks).round(3).tolist(),
+            "patterns": patterns.round(3).tolist(),
         }
     )
 

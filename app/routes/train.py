@@ -12,12 +12,11 @@ from fastapi import APIRouter, Path, Query, Request, Response
 from tensormachines.app.jobs.job import Order
 from tensormachines.app.jobs.runner import Runner
 from tensormachines.app.openapi import EXAMPLE_MODEL, FLAT, UPRIGHT, in_query, request_body
-from tensormachines.app.readers import Upload, read_json_fields
+from tensormachines.app.readers import JSON_MEMORY, Upload, read_json_fields
 from tensormachines.app.routes.jobs import STARTS_JOB, answer_with_job
 from tensormachines.app.routes.models import Name, bare_name
 from tensormachines.app.schemas.fields import parse_fields
 from tensormachines.app.schemas.training import SampleFields, TrainFields
-from tensormachines.app.serving.call import JSON_MEMORY
 from tensormachines.app.store import Store
 from tensormachines.app.store.disk import reporting_full_disk
 from tensormachines.app.uploads import receive

@@ -15,6 +15,7 @@ from typing import Any, NamedTuple, Self, TypeVar
 from starlette.requests import Request
 
 from tensormachines.app.readers import (
+    JSON_MEMORY,
     Queries,
     ReadFields,
     ReadOptions,
@@ -37,8 +38,6 @@ from tensormachines.core.samples import Array, Samples
 
 Fields = TypeVar("Fields", bound=QueryFields)
 Result = TypeVar("Result")
-
-JSON_MEMORY = 6  # Bytes that parsing takes, for each byte of text.
 
 _FIRST_DECODING_BYTES = 256 * 2**20
 _INLINE_SECONDS = 0.003

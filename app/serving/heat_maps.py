@@ -13,7 +13,7 @@ from tensormachines.app.serving.answers import no_face, predictions
 from tensormachines.core.errors import DataError, OptionError
 from tensormachines.core.explain import explain
 from tensormachines.core.model import Model
-from tensormachines.core.pictures import shrunk_size
+from tensormachines.core.pictures import resize, shrunk_size
 from tensormachines.core.samples import Array, Samples
 
 # Purple through red to yellow: (position, red, green, blue, opacity).
@@ -75,15 +75,10 @@ def _placed(
     left, top, box_width, box_height = (
         round(edge * max(height, width) / max(size)) for edge in box
     )
-    stretched = _stretched(importance, max(1, box_height), max(1, box_width))
+    stretched = resize(importance, max(1, box_height), max(1, box_width))
     canvas = Image.new("F", (width, height))
-    canvas.paste(stretched, (left, top))
+    canvas.paste(Image.fromarray(stretched), (left, top))
     return np.asarray(canvas)
-
-
-def _stretched(matrix: Array, height: int, width: int) -> Image.Image:
-    picture = Image.fromarray(matrix.astype(np.float32))
-    return picture.resize((width, height), Image.Resampling.BILINEAR)
 
 
 def heat_map(model: Model, one: Samples, importance: Array) -> bytes:
@@ -94,7 +89,7 @@ def heat_map(model: Model, one: Samples, importance: Array) -> bytes:
             np.tile(row.ravel(), (_STRIP_HEIGHT, 1)) for row in (importance, sample)
         )
     grey = sample.reshape(*sample.shape[:2], -1).mean(axis=2, dtype=np.float32)
-    grey = np.asarray(_stretched(grey, *importance.shape))
+    grey = resize(grey, *importance.shape)
     under = Image.fromarray(_levels(grey - grey.min())).convert("RGBA")
     positions = np.linspace(0, 1, 256)
     ramp = np.stack([np.interp(positions, _HEAT[:, 0], band) for band in _HEAT.T[1:]], axis=1)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from tensormachines.app.readers import Limits, ReadFields, ReadOptions, Target, Upload, read_json
+from tensormachines.app.readers import Limits, ReadFields, ReadOptions, Upload, read_json
 from tensormachines.app.store import StoredModel
 from tensormachines.core.samples import Array
 
@@ -16,15 +16,8 @@ def crops(stored: StoredModel, fields: ReadFields) -> bool:
 def read_options(
     stored: StoredModel, fields: ReadFields, memory: int, side: int | None = None
 ) -> ReadOptions:
-    model = stored.model
-    target = Target(
-        model.sample_shape,
-        model.takes_pictures,
-        crops(stored, fields),
-        stored.columns,
-        model.classes,
-    )
-    return ReadOptions(fields, target, side or model.working_side, memory=memory)
+    target = stored.target(crops(stored, fields))
+    return ReadOptions(fields, target, side or stored.model.working_side, memory=memory)
 
 
 def content_of(upload: Upload) -> bytes:

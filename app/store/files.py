@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from tensormachines.app.errors import DamagedError
-from tensormachines.app.readers import Columns
+from tensormachines.app.readers import Columns, Target
 from tensormachines.app.store.database import FORMAT, check_format
 from tensormachines.app.store.disk import durable_file
 from tensormachines.core.model import Model
@@ -30,6 +30,11 @@ class StoredModel:
     @property
     def report(self) -> dict[str, Any]:
         return self.model.report
+
+    def target(self, crop: bool) -> Target:
+        """What the readers need to know to read samples for this version."""
+        model = self.model
+        return Target(model.sample_shape, model.takes_pictures, crop, self.columns, model.classes)
 
 
 def write_file(path: Path, content: dict[str, Any]) -> None:

@@ -84,7 +84,8 @@ class Refining:
             yield [{"sigma": unit * width} for width in (0.6, 1.0, 2.0)]
         if self._data.n_classes > 2:
             yield [{"multiclass": "ovo"}, {"multiclass": "ovr"}]
-        if options.algorithm == "auto" and options.ridge is options.c is options.c1 is options.c2:
+        penalties = (options.ridge, options.c, options.c1, options.c2)
+        if options.algorithm == "auto" and all(one is None for one in penalties):
             yield [{"loss": "hinge", "firmness": firmness} for firmness in (1.0, 10.0)]
         if options.rank_of() == "auto":
             yield [{"rank": r} for r in (1, 2, 4) if replace(spec, rank=r).binding_rank(shape)]

@@ -8,18 +8,13 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import squareform
 
-from tensormachines.core.samples import Array
+from tensormachines.core.samples import Array, members_of
 
 _BLOCK = 500
 # Squared distances below which two samples are copies: as a share of the usual distance within
 # their class or, in a class so small that it may be a single burst, between any two samples.
 _SHARE_OF_CLASS, _SHARE_OF_ALL = 0.1, 0.02
 _LONGEST_BURST = 10
-
-
-def members_of(codes: Array) -> list[Array]:
-    """The indices that hold each of the codes 0, 1, ..."""
-    return np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
 
 
 def sums_by(codes: Array, rows: Array) -> Array:

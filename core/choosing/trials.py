@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from tensormachines.core.calibration import own_and_best_rival
 from tensormachines.core.choosing.training_set import TrainingSet
 from tensormachines.core.features import Gradients, View
 from tensormachines.core.machine import MachineSpec
@@ -72,11 +73,8 @@ class Trial:
 
     @classmethod
     def judge(cls, candidate: Candidate, scores: Array, data: TrainingSet, doubt: float) -> Self:
-        rivals = scores[data.testable]
-        places = np.arange(len(rivals)), data.classes[data.testable]
-        own = rivals[places]
-        rivals[places] = -np.inf
-        margins = own - rivals.max(axis=1)
+        own, rival = own_and_best_rival(scores[data.testable], data.classes[data.testable])
+        margins = own - rival
         loss, accuracy = _margin_loss(margins), float((margins > 0).mean())
         return cls(candidate, scores, loss, accuracy, loss * len(margins) + doubt)
 

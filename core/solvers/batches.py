@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from tensormachines.core.multiclass import Scheme
-from tensormachines.core.samples import Array
+from tensormachines.core.samples import Array, members_of
 
 
 @dataclass(frozen=True)
@@ -38,14 +38,13 @@ class Part:
         self.all_classes = all_classes
         self.samples, self.held_out = training.nonzero()[0], (~training).nonzero()[0]
         classes = all_classes[self.samples]
-        counts = np.bincount(classes)
-        self.present = counts.nonzero()[0]
-        self.classes, self._counts = self.present.searchsorted(classes), counts[self.present]
+        self.present = np.bincount(classes).nonzero()[0]
+        self.classes = self.present.searchsorted(classes)
 
     @cached_property
     def members(self) -> list[Array]:
         """The rows of each class."""
-        return np.split(np.argsort(self.classes, kind="stable"), np.cumsum(self._counts)[:-1])
+        return members_of(self.classes)
 
     def signs(self, planes: Array) -> Array:
         """(plane, row) for planes that see every row."""
