@@ -8,14 +8,26 @@ import pytest
 
 from tensormachines.app.store.database import FORMAT
 from tests.jobs.helpers import recognise
-from tests.jobs.make_store import STORES
+from tests.jobs.make_store import STORES, ask
+
+pytestmark = pytest.mark.parametrize("number", range(1, FORMAT + 1))
 
 
-@pytest.mark.parametrize("number", range(1, FORMAT + 1))
-def test_a_released_store_opens_and_answers_the_same(start_service, tmp_path, number):
-    folder = STORES / f"format-{number}"
+def opened(folder, start_service, tmp_path):
     expected = json.loads((folder / "expected.json").read_text())
-    service = start_service(shutil.copytree(folder / "store", tmp_path / "store"))
+    return start_service(shutil.copytree(folder / "store", tmp_path / "store")), expected
+
+
+def assert_same_answers(answers, released, model):
+    for now, then in zip(answers, released, strict=True):
+        for key in ("index", "label", "is_anomaly", "box", "error"):
+            assert now.get(key) == then.get(key), (model, key)
+        for key in ("probability", "anomaly_score"):
+            assert (now[key] or 0) == pytest.approx(then[key] or 0, rel=1e-3, abs=1e-3), model
+
+
+def test_a_released_store_opens_and_answers_the_same(start_service, tmp_path, number):
+    service, expected = opened(STORES / f"format-{number}", start_service, tmp_path)
 
     # Its queued job adds a person to the samples of a stored version.
     job = service.wait(expected["queued"])
@@ -25,7 +37,12 @@ def test_a_released_store_opens_and_answers_the_same(start_service, tmp_path, nu
 
     for model, asked in expected["answers"].items():
         answers = service.predict(model, np.array(expected["samples"][asked["samples"]]))
-        for now, then in zip(answers, asked["predictions"], strict=True):
-            assert (now["label"], now["is_anomaly"]) == (then["label"], then["is_anomaly"]), model
-            for key in ("probability", "anomaly_score"):
-                assert (now[key] or 0) == pytest.approx(then[key] or 0, rel=1e-3, abs=1e-3), model
+        assert_same_answers(answers, asked["predictions"], model)
+
+
+def test_released_models_read_files_the_same(start_service, tmp_path, number):
+    folder = STORES / f"format-{number}-inputs"
+    service, expected = opened(folder, start_service, tmp_path)
+    for model, asked in expected["answers"].items():
+        answers = ask(service, model, folder / asked["files"])
+        assert_same_answers(answers, asked["predictions"], model)
