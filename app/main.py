@@ -11,17 +11,17 @@ from fastapi.exceptions import RequestValidationError
 from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
 
-from tensormachines.app.auth import Guard
-from tensormachines.app.gateway import Gateway
+from tensormachines.app.http.auth import Guard
+from tensormachines.app.http.metrics import Metrics
+from tensormachines.app.http.middleware import Gateway
+from tensormachines.app.http.openapi import DESCRIPTION, describe
+from tensormachines.app.http.problems import error_response
+from tensormachines.app.http.routes import console, health, jobs, models, predict, train, v2
+from tensormachines.app.http.state import AppState
 from tensormachines.app.jobs.runner import Runner
-from tensormachines.app.metrics import Metrics
-from tensormachines.app.openapi import DESCRIPTION, describe
-from tensormachines.app.problems import error_response
-from tensormachines.app.routes import console, health, inference, jobs, models, predict, train
+from tensormachines.app.processes.decoders import Decoders
 from tensormachines.app.serving.cache import ModelCache
-from tensormachines.app.serving.decoders import Decoders
 from tensormachines.app.settings import Settings
-from tensormachines.app.state import Parts
 from tensormachines.app.store import Store
 from tensormachines.app.tuning import tune_process
 
@@ -41,13 +41,13 @@ def create_app(settings: Settings) -> FastAPI:
         swagger_ui_parameters={"defaultModelsExpandDepth": 0},
         exception_handlers={HTTPException: _refuse, RequestValidationError: _refuse},
     )
-    state = app.state = Parts()
+    state = app.state = AppState()
     state.settings = settings
     state.store = Store(settings.store)
     state.models = ModelCache(state.store, settings.model_cache_bytes)
     state.decoders = Decoders(settings.decoders, settings.decode_timeout)
     state.metrics = Metrics(state)
-    for routes in (train, predict, jobs, models, inference, health, console):
+    for routes in (train, predict, jobs, models, v2, health, console):
         app.include_router(routes.router)
     app.add_middleware(Gateway)
     describe(app)

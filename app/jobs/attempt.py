@@ -11,7 +11,7 @@ _REPORT_SECONDS = 0.1
 _MEMORY_POLL_SECONDS = 0.05
 
 
-class Machine:
+class Host:
     """The CPUs and memory that the attempts on one machine share."""
 
     def __init__(self, cpus: int, budget: MemoryBudget) -> None:
@@ -34,7 +34,7 @@ class Machine:
 class Attempt:
     def __init__(
         self,
-        machine: Machine,
+        machine: Host,
         timeout: float,
         is_wanted: Callable[[], bool],
         report: Callable[[float, str], None],

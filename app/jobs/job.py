@@ -40,7 +40,7 @@ class Job:
 
 
 @dataclass(frozen=True)
-class Order:
+class JobRequest:
     """What the user asked for, as JSON values. It is erased when the job ends.
 
     uploads: for each file, the name it was sent with, its name in the job's folder, its field.
@@ -64,7 +64,7 @@ class Task:
     kind: Kind
     name: str
     version: int
-    order: Order
+    order: JobRequest
     folder: Path
     base: list[Path]
     limits: Limits

@@ -27,7 +27,7 @@ _SLACK_BYTES = 256 * 2**20  # what the allocator and BLAS may hold beyond the jo
 _PROGRAM = """
 import signal, sys
 signal.signal(signal.SIGINT, signal.SIG_IGN)
-from tensormachines.app.jobs.lifeline import die_with
+from tensormachines.app.processes.lifeline import die_with
 die_with(int(sys.argv[2]))
 from tensormachines.app.jobs.worker import main
 main(int(sys.argv[1]))

@@ -15,7 +15,7 @@ from pathlib import Path
 from pydantic_core import from_json
 
 from tensormachines.app.errors import BusyError, ConflictError, NoSpaceError, NotFoundError
-from tensormachines.app.jobs.job import Job, JobError, Kind, Order, Status
+from tensormachines.app.jobs.job import Job, JobError, JobRequest, Kind, Status
 from tensormachines.app.jobs.settings import JobSettings
 from tensormachines.app.store import Store
 from tensormachines.app.store.database import json_text
@@ -95,7 +95,7 @@ class Queue:
                 "name to add a version, or choose another."
             )
 
-    def submit(self, kind: Kind, name: str, order: Order, folder: Path) -> Job:
+    def submit(self, kind: Kind, name: str, order: JobRequest, folder: Path) -> Job:
         """Queue a job and take over its folder. From here on it survives any crash."""
         job_id = secrets.token_hex(8)
         with self._db.transaction():
@@ -117,13 +117,13 @@ class Queue:
             self._db.run("INSERT INTO requests VALUES (?, ?)", job_id, json_text(order))
             return self.get(job_id)
 
-    def doomed(self, name: str, order: Order) -> list[int]:
+    def doomed(self, name: str, order: JobRequest) -> list[int]:
         """The versions that go with the class that the order removes."""
         if versions := self._models.versions_holding(name, order.label):
             return versions
         raise NotFoundError(f"No version of {name!r} has that class: see GET /models/{name}.")
 
-    def claim(self) -> tuple[Job, Order] | None:
+    def claim(self) -> tuple[Job, JobRequest] | None:
         if self._db.value(_NEXT) is None:  # spares idle workers the write lock
             return None
         with self._db.transaction(durable=False):
@@ -135,7 +135,7 @@ class Queue:
                 *(self._store.owner, time.time(), job_id),
             )
             order = self._db.value("SELECT request FROM requests WHERE job = ?", job_id)
-            return self.get(job_id), Order(**from_json(order))
+            return self.get(job_id), JobRequest(**from_json(order))
 
     def owns(self, job: Job) -> bool:
         """False once the job has been cancelled, by any process."""
@@ -148,7 +148,7 @@ class Queue:
                 *(share, stage, job.id, self._store.owner),
             )
 
-    def succeed(self, job: Job, order: Order, new: NewVersion) -> None:
+    def succeed(self, job: Job, order: JobRequest, new: NewVersion) -> None:
         """The one commit that makes a version, serves it and ends its job."""
         name = job.model
         with self._db.transaction():

@@ -11,13 +11,13 @@ from types import FrameType
 from typing import TYPE_CHECKING, NamedTuple
 
 from tensormachines.app.errors import NoSpaceError, NotFoundError, ServiceError
-from tensormachines.app.jobs.attempt import Machine
+from tensormachines.app.jobs.attempt import Host
 from tensormachines.app.jobs.job import (
     InterruptedJobError,
     Job,
     JobError,
+    JobRequest,
     Kind,
-    Order,
     Task,
     Worker,
 )
@@ -58,7 +58,7 @@ class Runner:
         self._settings, self._store, self._on_job_end = settings, store, on_job_end
         # Workers get the limits alone, not the keys that are settings too.
         self._limits = Limits(**{name: getattr(settings, name) for name in Limits.model_fields})
-        self._machine = Machine(cpu_quota(), self.budget)
+        self._machine = Host(cpu_quota(), self.budget)
         self._workers = [_new_worker(settings) for _ in range(settings.workers)]
         self._problems: dict[Worker, str] = {}
         self._threads: list[threading.Thread] = []
@@ -109,7 +109,7 @@ class Runner:
             next(iter(self._problems.copy().values()), None),
         )
 
-    async def submit(self, kind: Kind, name: str, order: Order, folder: Path) -> Job:
+    async def submit(self, kind: Kind, name: str, order: JobRequest, folder: Path) -> Job:
         job = await asyncio.to_thread(self.queue.submit, kind, name, order, folder)
         self._wake.release()
         return job
@@ -166,7 +166,7 @@ class Runner:
                 self._stopping.wait(_RETRY_SECONDS)
         worker.close()
 
-    def _run(self, worker: Worker, job: Job, order: Order) -> None:
+    def _run(self, worker: Worker, job: Job, order: JobRequest) -> None:
         def is_wanted() -> bool:
             return not self._stopping.is_set() and self.queue.owns(job)
 
@@ -187,7 +187,7 @@ class Runner:
             if self.queue.get(job.id).status == "cancelled":  # its worker may have written since
                 remove_folder(self._store.job_folder(job.id))
 
-    def _task(self, job: Job, order: Order) -> Task:
+    def _task(self, job: Job, order: JobRequest) -> Task:
         models, folder = self._store.models, self._store.job_folder(job.id)
         base = [] if job.kind == "train" else models.files(job.model)
         if job.kind == "remove_class":
@@ -214,6 +214,6 @@ class Runner:
 def _new_worker(settings: "Settings") -> Worker:
     if not settings.dask_scheduler:
         return LocalWorker()
-    from tensormachines.app.jobs.cluster import DaskWorker
+    from tensormachines.app.jobs.dask import DaskWorker
 
     return DaskWorker(settings.dask_scheduler)

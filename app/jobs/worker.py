@@ -12,13 +12,13 @@ from threadpoolctl import ThreadpoolController, threadpool_limits
 from tensormachines.app.errors import ServiceError
 from tensormachines.app.jobs.blas import BlasThreads
 from tensormachines.app.jobs.job import JobError, Task
-from tensormachines.app.jobs.work import run_task
+from tensormachines.app.jobs.tasks import run_task
 from tensormachines.app.store.disk import reporting_full_disk
 from tensormachines.app.store.models import NewVersion
 from tensormachines.core.errors import InputError
 from tensormachines.core.options import Options
 from tensormachines.core.samples import Samples
-from tensormachines.core.training import train
+from tensormachines.core.training.train import train
 
 _PROGRESS_SECONDS = 0.05
 

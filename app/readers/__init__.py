@@ -1,7 +1,7 @@
 """Uploads as people have them, turned into samples and labels."""
 
-from tensormachines.app.readers.json_body import JSON_MEMORY, read_json, read_json_fields
-from tensormachines.app.readers.labels import typed_form
+from tensormachines.app.readers.formats.json_body import JSON_MEMORY, read_json, read_json_fields
+from tensormachines.app.readers.labels.values import typed_form
 from tensormachines.app.readers.light import is_light
 from tensormachines.app.readers.options import Columns, Limits, ReadFields, ReadOptions, Target
 from tensormachines.app.readers.queries import json_queries, npy_queries, read_queries

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from tensormachines.app.readers.images.decoding import Size, is_picture_shape
 from tensormachines.app.readers.options import Columns, ReadOptions, Target
-from tensormachines.app.readers.pictures import Size, is_picture_shape
 from tensormachines.core.errors import DataError
 from tensormachines.core.samples import Array, Label, Order
 
 if TYPE_CHECKING:
-    from tensormachines.core.faces import Box
+    from tensormachines.core.faces.crop import Box
 
 
 @dataclass(slots=True)

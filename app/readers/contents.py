@@ -5,16 +5,16 @@ from contextlib import closing
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from tensormachines.app.readers.archives import File, Walk
 from tensormachines.app.readers.batches import Batch
-from tensormachines.app.readers.bundles import bundle_batches
-from tensormachines.app.readers.cropping import Crop, Probe
+from tensormachines.app.readers.formats.archives import File, Walk
+from tensormachines.app.readers.formats.kinds import DATA_SUFFIX, PICTURE_KINDS, PICTURE_SUFFIX
+from tensormachines.app.readers.formats.matlab import matlab_arrays
+from tensormachines.app.readers.formats.named_arrays import bundle_batches
+from tensormachines.app.readers.formats.npy import npz_arrays, read_idx, read_npy
 from tensormachines.app.readers.guards import Allowance, blaming
-from tensormachines.app.readers.kinds import DATA_SUFFIX, PICTURE_KINDS, PICTURE_SUFFIX
-from tensormachines.app.readers.matlab import matlab_arrays
-from tensormachines.app.readers.npy import npz_arrays, read_idx, read_npy
+from tensormachines.app.readers.images.cropping import Crop, Probe
+from tensormachines.app.readers.images.files import PictureFiles
 from tensormachines.app.readers.options import ReadOptions
-from tensormachines.app.readers.picture_files import PictureFiles
 from tensormachines.app.readers.results import Skipped, Upload
 from tensormachines.core.errors import DataError
 from tensormachines.core.samples import Array
@@ -123,7 +123,7 @@ class Contents:
             )
         import h5py
 
-        from tensormachines.app.readers.hdf5 import hdf5_arrays
+        from tensormachines.app.readers.formats.hdf5 import hdf5_arrays
 
         with h5py.File(stream, "r") as opened:
             arrays = hdf5_arrays(name, opened, allowance)

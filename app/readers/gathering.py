@@ -12,19 +12,24 @@ from tensormachines.app.readers.batches import (
     real_numbers,
     samples_first,
 )
-from tensormachines.app.readers.bundles import bundle_batches, loaded, names_labels, split_and_role
 from tensormachines.app.readers.contents import Contents, Text
-from tensormachines.app.readers.cropping import Crop, prepare
+from tensormachines.app.readers.formats.json_body import JSON_MEMORY, read_json
+from tensormachines.app.readers.formats.named_arrays import (
+    bundle_batches,
+    loaded,
+    names_labels,
+    split_and_role,
+)
 from tensormachines.app.readers.guards import blaming, shape_text
-from tensormachines.app.readers.json_body import JSON_MEMORY, read_json
-from tensormachines.app.readers.label_tables import LabelFile
-from tensormachines.app.readers.labels import array_labels, one_each
+from tensormachines.app.readers.images.cropping import Crop, prepare
+from tensormachines.app.readers.images.decoding import array_pictures, is_picture_shape
+from tensormachines.app.readers.labels.files import LabelFile
+from tensormachines.app.readers.labels.paths import stem
+from tensormachines.app.readers.labels.values import array_labels, one_each
 from tensormachines.app.readers.options import ReadOptions, Target
-from tensormachines.app.readers.paths import stem
-from tensormachines.app.readers.pictures import array_pictures, is_picture_shape
-from tensormachines.app.readers.tables import read_table
+from tensormachines.app.readers.tables.table import read_table
 from tensormachines.core.errors import DataError
-from tensormachines.core.folding import fold
+from tensormachines.core.preprocessing.reshape import fold
 from tensormachines.core.samples import Array, Label
 
 _MOST_PAIRED_FILES = 8

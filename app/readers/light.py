@@ -3,11 +3,11 @@
 import io
 import math
 
-from tensormachines.app.readers.archives import Walk, zip_directory
+from tensormachines.app.readers.formats.archives import Walk, zip_directory
+from tensormachines.app.readers.formats.kinds import HEAD_BYTES, kind_of
 from tensormachines.app.readers.guards import Allowance, blaming
-from tensormachines.app.readers.kinds import HEAD_BYTES, kind_of
+from tensormachines.app.readers.images.decoding import open_picture
 from tensormachines.app.readers.options import Limits
-from tensormachines.app.readers.pictures import open_picture
 from tensormachines.app.readers.results import Upload
 from tensormachines.core.errors import InputError
 

@@ -7,7 +7,7 @@ from typing import Literal, TypedDict
 
 from pydantic import BaseModel, Field, PositiveInt, field_validator
 
-from tensormachines.core.pictures import WORKING_SIDE
+from tensormachines.core.preprocessing.images import WORKING_SIDE
 from tensormachines.core.samples import Label, Order
 
 GIB = 1 << 30

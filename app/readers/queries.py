@@ -7,20 +7,20 @@ import numpy as np
 
 from tensormachines.app.readers.batches import Batch, is_one_sample, real_numbers, samples_first
 from tensormachines.app.readers.contents import Contents
-from tensormachines.app.readers.cropping import Crop
+from tensormachines.app.readers.formats.npy import view_npy
 from tensormachines.app.readers.gathering import gather, search_arrays, share_out
 from tensormachines.app.readers.guards import Allowance
-from tensormachines.app.readers.labelling import label_batches
-from tensormachines.app.readers.labels import one_each
-from tensormachines.app.readers.npy import view_npy
+from tensormachines.app.readers.images.cropping import Crop
+from tensormachines.app.readers.images.decoding import Size
+from tensormachines.app.readers.labels.labelling import label_batches
+from tensormachines.app.readers.labels.values import one_each
 from tensormachines.app.readers.options import Limits, ReadOptions
-from tensormachines.app.readers.pictures import Size
 from tensormachines.app.readers.results import Faceless, Queries, Skipped, Upload
 from tensormachines.core.errors import DataError
 from tensormachines.core.samples import Array, Label, Samples
 
 if TYPE_CHECKING:
-    from tensormachines.core.faces import Box
+    from tensormachines.core.faces.crop import Box
 
 
 def read_queries(

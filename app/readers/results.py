@@ -9,7 +9,7 @@ from tensormachines.app.readers.options import Columns
 from tensormachines.core.samples import Label, Samples
 
 if TYPE_CHECKING:
-    from tensormachines.core.faces import Box
+    from tensormachines.core.faces.crop import Box
 
 LabelSource = Literal["folders", "names", "table", "array", "field", "none"]
 

@@ -7,11 +7,11 @@ import numpy as np
 
 from tensormachines.app.readers.batches import Batch
 from tensormachines.app.readers.contents import Contents
-from tensormachines.app.readers.cropping import Probe
 from tensormachines.app.readers.gathering import gather, search_arrays
 from tensormachines.app.readers.guards import Allowance, shape_text
-from tensormachines.app.readers.labelling import label_batches
-from tensormachines.app.readers.labels import checked_labels
+from tensormachines.app.readers.images.cropping import Probe
+from tensormachines.app.readers.labels.labelling import label_batches
+from tensormachines.app.readers.labels.values import checked_labels
 from tensormachines.app.readers.options import Limits, ReadOptions
 from tensormachines.app.readers.results import Dataset, LabelSource, Upload
 from tensormachines.core.errors import DataError

@@ -7,8 +7,8 @@ import numpy as np
 
 from tensormachines.app.readers import Faceless, Queries
 from tensormachines.core.errors import DataError, OptionError
-from tensormachines.core.metrics import evaluate
-from tensormachines.core.model import Answers, Model
+from tensormachines.core.model.metrics import evaluate
+from tensormachines.core.model.model import Answers, Model
 from tensormachines.core.samples import Array, Label, Samples
 
 Prediction = dict[str, Any]
@@ -115,4 +115,4 @@ def evaluation(
 def _joined(model: Model, parts: list[Samples]) -> Samples:
     if len(parts) == 1:
         return parts[0]
-    return Samples(np.concatenate([model.intake.frames(part) for part in parts]))
+    return Samples(np.concatenate([model.input_spec.frames(part) for part in parts]))

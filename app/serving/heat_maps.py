@@ -11,9 +11,9 @@ from tensormachines.app.readers import Queries
 from tensormachines.app.schemas.answering import ExplainFields
 from tensormachines.app.serving.answers import no_face, predictions
 from tensormachines.core.errors import DataError, OptionError
-from tensormachines.core.explain import explain
-from tensormachines.core.model import Model
-from tensormachines.core.pictures import resize, shrunk_size
+from tensormachines.core.model.explain import explain
+from tensormachines.core.model.model import Model
+from tensormachines.core.preprocessing.images import resize, shrunk_size
 from tensormachines.core.samples import Array, Samples
 
 # Purple through red to yellow: (position, red, green, blue, opacity).
@@ -83,7 +83,7 @@ def _placed(
 
 def heat_map(model: Model, one: Samples, importance: Array) -> bytes:
     """A PNG of the sample in grey, coloured where it mattered. A vector is drawn as a strip."""
-    sample = one.values[0] if one.pictures else model.intake.folded(one)[0]
+    sample = one.values[0] if one.pictures else model.input_spec.folded(one)[0]
     if importance.ndim == 1:
         importance, sample = (
             np.tile(row.ravel(), (_STRIP_HEIGHT, 1)) for row in (importance, sample)

@@ -8,7 +8,7 @@ from tensormachines.app.errors import DamagedError
 from tensormachines.app.readers import Columns, Target
 from tensormachines.app.store.database import FORMAT, check_format
 from tensormachines.app.store.disk import durable_file
-from tensormachines.core.model import Model
+from tensormachines.core.model.model import Model
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ from benchmarks import datasets
 from benchmarks.accuracy import peers
 from benchmarks.accuracy.client import files_of, train_and_evaluate
 from tensormachines.core.features import Gradients
-from tensormachines.core.features.grids import grid
-from tensormachines.core.metrics import calibration_error
+from tensormachines.core.features.pooling import grid
+from tensormachines.core.model.metrics import calibration_error
 
 TABLES = ("sonar", "ionosphere", "iris", "wine", "breast-cancer")
 

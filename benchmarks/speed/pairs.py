@@ -13,8 +13,8 @@ from threadpoolctl import threadpool_limits
 from benchmarks import datasets
 from benchmarks.speed.measure import Figure, Row
 from tensormachines import LLSTSTM, NLSTSTM, OCSTM, STM, TSTM
-from tensormachines.core.kernels import total_variance
-from tensormachines.core.machine import MachineSpec
+from tensormachines.core.machines.kernels import total_variance
+from tensormachines.core.machines.machine import MachineSpec
 from tests.engine import paper
 
 PAIRS, REPEATS = 20, 7

@@ -12,10 +12,10 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
 from tensormachines.core.errors import DataError
-from tensormachines.core.model import Answers
+from tensormachines.core.model.model import Answers
 from tensormachines.core.options import Algorithm, Options
 from tensormachines.core.samples import Array, Label, Order, Samples, label_key
-from tensormachines.core.training import train
+from tensormachines.core.training.train import train
 
 
 class AutoTSM(ClassifierMixin, BaseEstimator):  # type: ignore[misc]

@@ -9,13 +9,13 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
-from tensormachines.core import solvers
 from tensormachines.core.errors import DataError, OptionError
-from tensormachines.core.kernels import typical_column_distance
-from tensormachines.core.machine import Loss, MachineSpec
-from tensormachines.core.multiclass import usual_multiclass
-from tensormachines.core.planes import ExplicitPlanes
+from tensormachines.core.machines.kernels import typical_column_distance
+from tensormachines.core.machines.machine import Loss, MachineSpec
+from tensormachines.core.machines.multiclass import usual_multiclass
+from tensormachines.core.machines.planes import ExplicitPlanes
 from tensormachines.core.samples import Array
+from tensormachines.core.solvers.fit import Fit, fit
 
 
 def _is_plain(X: ArrayLike) -> TypeGuard[Array]:
@@ -26,7 +26,7 @@ def _is_plain(X: ArrayLike) -> TypeGuard[Array]:
 class TensorMachine(BaseEstimator):  # type: ignore[misc]
     """Samples are (n, *modes). After `fit`:
 
-    machine_: the fitted core.machine.Machine. sample_shape_: the modes.
+    machine_: the fitted Machine. sample_shape_: the modes.
     rank_, sigma_: those used. variance_: the unit of `ridge`.
     n_iter_, converged_, objective_: sweeps, and the objective at the start and after each.
     approximation_: a sentence if the kernel was approximated, else None.
@@ -67,14 +67,14 @@ class TensorMachine(BaseEstimator):  # type: ignore[misc]
 
     def _fit(
         self, X: Array, classes: Array | None, folds: Array | None = None, **settings: Any
-    ) -> solvers.Fit:
+    ) -> Fit:
         if not X.size:
             raise DataError(f"Samples of shape {X.shape[1:]} hold no values.")
         settings |= {name: getattr(self, name) for name in (*self._settings, "tol", "max_iter")}
         self.rank_, sigma = self._rank(X), self._sigma(X)
         rank = None if self.rank_ == "full" else self.rank_
         spec = MachineSpec(self._loss, rank, sigma, seed=self.seed, **settings)
-        fitted = solvers.fit(X, classes, spec, memory_budget=self.memory_budget, folds=folds)
+        fitted = fit(X, classes, spec, memory_budget=self.memory_budget, folds=folds)
         self.machine_, self.sample_shape_, self.sigma_ = fitted.machine, X.shape[1:], sigma
         self.n_iter_, self.converged_ = fitted.iterations, fitted.converged
         self.objective_, self.variance_ = np.array(fitted.objective), fitted.variance

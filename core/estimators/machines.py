@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import OutlierMixin
 
-from tensormachines.core.cost import DEFAULT_MEMORY_BUDGET
 from tensormachines.core.errors import OptionError
 from tensormachines.core.estimators.base import TensorClassifier, TensorMachine
-from tensormachines.core.kernels import has_still_column
-from tensormachines.core.machine import MachineSpec
+from tensormachines.core.machines.kernels import has_still_column
+from tensormachines.core.machines.machine import MachineSpec
 from tensormachines.core.samples import Array
+from tensormachines.core.solvers.cost import DEFAULT_MEMORY_BUDGET
 
 _MOST_FOLDS = 5
 # Held-out scores enough to place any usual threshold.

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from tensormachines.core.features.grids import Size, grid, pool, pooling, sandwich
-from tensormachines.core.kernels import chunks
-from tensormachines.core.pictures import grey
+from tensormachines.core.chunks import chunks
+from tensormachines.core.features.pooling import Size, grid, pool, pooling, sandwich
+from tensormachines.core.preprocessing.images import grey
 from tensormachines.core.samples import Array
 
 DIRECTIONS = 12

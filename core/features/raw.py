@@ -6,8 +6,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from tensormachines.core.features.grids import Size, pool
-from tensormachines.core.kernels import chunks
+from tensormachines.core.chunks import chunks
+from tensormachines.core.features.pooling import Size, pool
 from tensormachines.core.samples import Array
 
 # Keeps squares within float32, however little a column varied in training.

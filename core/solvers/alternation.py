@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tensormachines.core.machine import MachineSpec
+from tensormachines.core.machines.machine import MachineSpec
 from tensormachines.core.samples import Array
 from tensormachines.core.solvers.iterates import Iterate
 from tensormachines.core.solvers.problems import Problem, Solution, middle_bias

@@ -6,12 +6,12 @@ from functools import cached_property
 
 import numpy as np
 
-from tensormachines.core.multiclass import Scheme
+from tensormachines.core.machines.multiclass import Scheme
 from tensormachines.core.samples import Array, members_of
 
 
 @dataclass(frozen=True)
-class Batch:
+class PlaneBatch:
     """Samples come in blocks: one for each class where planes are duels, else one for all.
 
     planes: (plane,) places in the scheme.
@@ -68,12 +68,12 @@ class FoldedPart(Part):
 
 def make_batches(
     scheme: Scheme, part: Part, blocks: list[Array], capacity: Callable[[int], int]
-) -> Iterator[Batch]:
+) -> Iterator[PlaneBatch]:
     if len(blocks) == 1:
         step = capacity(len(part.samples))
         for start in range(0, scheme.n_planes, step):
             planes = np.arange(start, min(start + step, scheme.n_planes))
-            yield Batch(
+            yield PlaneBatch(
                 planes, np.zeros((len(planes), 1), int), blocks[0][None], part.signs(planes)
             )
         return
@@ -89,4 +89,6 @@ def make_batches(
         real = np.arange(width) < sizes[sides][..., None]
         rows = samples[starts[sides][..., None] + np.arange(width) * real]
         signs = real * np.array([[1], [-1]])
-        yield Batch(planes, sides, rows.reshape(len(planes), -1), signs.reshape(len(planes), -1))
+        yield PlaneBatch(
+            planes, sides, rows.reshape(len(planes), -1), signs.reshape(len(planes), -1)
+        )

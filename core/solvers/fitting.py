@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from tensormachines.core.cost import batch_capacity, shares_one_system
-from tensormachines.core.machine import MachineSpec
-from tensormachines.core.multiclass import Scheme
+from tensormachines.core.machines.machine import MachineSpec
+from tensormachines.core.machines.multiclass import Scheme
 from tensormachines.core.samples import Array
 from tensormachines.core.solvers.alternation import Solved, alternate, approach
-from tensormachines.core.solvers.batches import Batch, Part, make_batches
+from tensormachines.core.solvers.batches import Part, PlaneBatch, make_batches
+from tensormachines.core.solvers.cost import batch_capacity, shares_one_system
 from tensormachines.core.solvers.problems import Problem, pose
 from tensormachines.core.solvers.spaces import ColumnSpace, ExplicitSpace, Space
 
@@ -60,7 +60,7 @@ def _batched(
         yield batch.planes, solved
 
 
-def _squares_like(spec: MachineSpec, batch: Batch, scheme: Scheme, variance: float) -> Problem:
+def _squares_like(spec: MachineSpec, batch: PlaneBatch, scheme: Scheme, variance: float) -> Problem:
     """With the rest weighing as much as a few classes."""
     squares = MachineSpec(
         ridge=spec.ridge if scheme.twin else 1 / (spec.hinge_c(variance) * variance)
@@ -69,7 +69,7 @@ def _squares_like(spec: MachineSpec, batch: Batch, scheme: Scheme, variance: flo
     return pose(squares, batch.signs, weights, variance)
 
 
-def _over_all_rows(coefficients: Array, batch: Batch, part: Part) -> Array:
+def _over_all_rows(coefficients: Array, batch: PlaneBatch, part: Part) -> Array:
     """Duels' coefficients, spread over the rows of the whole training part."""
     spread = np.zeros((len(coefficients), len(part.samples)))
     planes, rows = batch.signs.nonzero()

@@ -5,9 +5,9 @@ from typing import Protocol
 
 import numpy as np
 
-from tensormachines.core.contraction import outer_products, whitener
+from tensormachines.core.machines.contraction import outer_products, whitener
 from tensormachines.core.samples import Array
-from tensormachines.core.solvers.batches import Batch
+from tensormachines.core.solvers.batches import PlaneBatch
 from tensormachines.core.solvers.systems import FeatureSystem, GramSystem, System, product, select
 
 
@@ -75,7 +75,7 @@ class Factors:
     """
 
     def __init__(
-        self, unfolded: list[list[Array]], batch: Batch, factors: list[Array], modes: list[int]
+        self, unfolded: list[list[Array]], batch: PlaneBatch, factors: list[Array], modes: list[int]
     ) -> None:
         self.modes = modes
         self._unfolded, self._factors = unfolded, factors

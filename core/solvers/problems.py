@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tensormachines.core.machine import MachineSpec
+from tensormachines.core.machines.machine import MachineSpec
 from tensormachines.core.samples import Array
 
 # The softness of a sample that a linear system leaves out.

@@ -5,15 +5,16 @@ from collections.abc import Callable
 
 import numpy as np
 
-from tensormachines.core import kernels
-from tensormachines.core.contraction import outer_products, unfold
-from tensormachines.core.cost import SHARED_VALUES_A_ROW
-from tensormachines.core.machine import MachineSpec
-from tensormachines.core.planes import ExplicitPlanes, KernelPlanes, Planes
+from tensormachines.core.chunks import chunks, probe
+from tensormachines.core.machines import kernels
+from tensormachines.core.machines.contraction import outer_products, unfold
+from tensormachines.core.machines.machine import MachineSpec
+from tensormachines.core.machines.planes import ExplicitPlanes, KernelPlanes, Planes
 from tensormachines.core.samples import Array
-from tensormachines.core.solvers import shared_squares
+from tensormachines.core.solvers import least_squares
 from tensormachines.core.solvers.alternation import Solved
-from tensormachines.core.solvers.batches import Batch, Part
+from tensormachines.core.solvers.batches import Part, PlaneBatch
+from tensormachines.core.solvers.cost import SHARED_VALUES_A_ROW
 from tensormachines.core.solvers.iterates import (
     Factors,
     FullRank,
@@ -21,10 +22,10 @@ from tensormachines.core.solvers.iterates import (
     KernelFactors,
     first_factor,
 )
-from tensormachines.core.solvers.lift import Lift
+from tensormachines.core.solvers.nystroem import Lift
 from tensormachines.core.solvers.systems import FeatureSystem, GramSystem
 
-Starter = Callable[[Batch], Iterate]
+Starter = Callable[[PlaneBatch], Iterate]
 
 
 class ExplicitSpace:
@@ -34,9 +35,9 @@ class ExplicitSpace:
         self._tensors, self._lift = tensors, lift
         self.shape = lift.shape if lift else tensors.shape[1:]
         self.variance = kernels.total_variance(tensors, lift.sigma if lift else None)
-        some = tensors[kernels.probe(len(tensors))]
+        some = tensors[probe(len(tensors))]
         self._centre = (lift(some) if lift else some).sum(axis=0) * (centred / len(some))
-        self._all_moments: shared_squares.Moments | None = None
+        self._all_moments: least_squares.Moments | None = None
 
     def _take(self, samples: Array) -> Array:
         taken = self._lift(self._tensors[samples]) if self._lift else self._tensors[samples]
@@ -62,7 +63,7 @@ class ExplicitSpace:
         # As in the paper, STM starts from u = 1 and the others from v = 1.
         first, *rest = reversed(order) if self._lift or spec.loss == "hinge" else order
 
-        def start(batch: Batch) -> Iterate:
+        def start(batch: PlaneBatch) -> Iterate:
             factors = [first_factor(len(batch.planes), rank, n, spec.seed) for n in self.shape]
             return Factors(unfolded, batch, factors, [*rest, first])
 
@@ -71,10 +72,10 @@ class ExplicitSpace:
     def _full_rank_starter(self, blocks: list[Array]) -> Starter:
         samples = np.sort(np.concatenate(blocks))
         flat = np.empty((len(samples), self._centre.size))
-        for chunk in kernels.chunks(*flat.shape):
+        for chunk in chunks(*flat.shape):
             flat[chunk] = self.flat(samples[chunk])
 
-        def start(batch: Batch) -> Iterate:
+        def start(batch: PlaneBatch) -> Iterate:
             seen = flat[None] if len(blocks) == 1 else flat[np.searchsorted(samples, batch.rows)]
             return FullRank(FeatureSystem(seen.mT))
 
@@ -84,10 +85,8 @@ class ExplicitSpace:
         """The sums over a training part are those over all samples less the few held out."""
         size, count = self._centre.size, int(part.all_classes.max()) + 1
 
-        def moments(samples: Array) -> shared_squares.Moments:
-            return shared_squares.moments(
-                self.flat, size, samples, part.all_classes[samples], count
-            )
+        def moments(samples: Array) -> least_squares.Moments:
+            return least_squares.moments(self.flat, size, samples, part.all_classes[samples], count)
 
         self._all_moments = self._all_moments or moments(np.arange(len(self._tensors)))
         scatter, sums = self._all_moments
@@ -95,8 +94,8 @@ class ExplicitSpace:
             held = moments(part.held_out)
             scatter, sums = scatter - held.scatter, sums - held.class_sums
         members = [part.samples[part.members[plane]] for plane in planes]
-        summed = shared_squares.Moments(scatter, sums[part.present[planes]])
-        return shared_squares.solve_primal(summed, self.flat, members, c, ridge)
+        summed = least_squares.Moments(scatter, sums[part.present[planes]])
+        return least_squares.solve_primal(summed, self.flat, members, c, ridge)
 
     def planes(self, solved: Solved, samples: Array) -> Planes:
         factors, dtype = _balanced(solved.arrays), self._tensors.dtype
@@ -125,7 +124,7 @@ class GramSpace:
             self._gram, self.variance = self._flat @ self._flat.T, self._linear.variance
         else:
             self._gram = kernels.mean_kernel(tensors, tensors, sigma)
-            some = kernels.probe(len(tensors))
+            some = probe(len(tensors))
             self.variance = kernels.kernel_variance(self._gram[some, some])
 
     def values_a_row(self, spec: MachineSpec, rows: int, duels: bool) -> int:
@@ -134,7 +133,7 @@ class GramSpace:
     def starter(self, spec: MachineSpec, blocks: list[Array]) -> Starter:
         gram = _among(self._gram, blocks[0]).astype(float) if len(blocks) == 1 else self._gram
 
-        def start(batch: Batch) -> Iterate:
+        def start(batch: PlaneBatch) -> Iterate:
             seen = gram[None] if len(blocks) == 1 else _pairs(gram, batch.rows).astype(float)
             return FullRank(GramSystem(seen))
 
@@ -142,7 +141,7 @@ class GramSpace:
 
     def squares(self, part: Part, planes: Array, c: float, ridge: float) -> Solved:
         members = [part.members[plane] for plane in planes]
-        return shared_squares.solve_dual(_among(self._gram, part.samples), members, c, ridge)
+        return least_squares.solve_dual(_among(self._gram, part.samples), members, c, ridge)
 
     def planes(self, solved: Solved, samples: Array) -> Planes:
         if self._sigma is not None:
@@ -160,12 +159,12 @@ class ColumnSpace:
         self._columns, samples = len(columns), len(tensors)
         anchors = kernels.Anchors(kernels.pooled(columns), sigma)
         kernel = np.empty((samples, samples, self._columns, self._columns), tensors.dtype)
-        for chunk in kernels.chunks(samples, kernel[0].size, 1 << 17):
+        for chunk in chunks(samples, kernel[0].size, 1 << 17):
             values = anchors.kernel(kernels.pooled(columns[:, chunk]))
             values = values.reshape(self._columns, -1, self._columns, samples)
             kernel[chunk] = values.transpose(1, 3, 0, 2)
         self._kernel = kernel.reshape(samples, samples, -1)
-        some = kernels.probe(samples)
+        some = probe(samples)
         traces = kernel[some, some].trace(axis1=2, axis2=3)
         self.variance = kernels.kernel_variance(traces / self._columns)
 
@@ -175,7 +174,7 @@ class ColumnSpace:
     def starter(self, spec: MachineSpec, blocks: list[Array]) -> Starter:
         kernel = _among(self._kernel, blocks[0]) if len(blocks) == 1 else self._kernel
 
-        def start(batch: Batch) -> Iterate:
+        def start(batch: PlaneBatch) -> Iterate:
             seen = kernel[None] if len(blocks) == 1 else _pairs(kernel, batch.rows)
             factor = first_factor(len(batch.planes), spec.rank or 1, self._columns, spec.seed)
             return KernelFactors(seen, factor)

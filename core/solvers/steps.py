@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from tensormachines.core.machine import Loss
+from tensormachines.core.machines.machine import Loss
+from tensormachines.core.solvers.hinge.qp import hinge_step
 from tensormachines.core.solvers.problems import Problem, Solution
-from tensormachines.core.solvers.qp import hinge_step
 from tensormachines.core.solvers.systems import System
 
 # From the system, the problem, the previous step's solution and the relative accuracy wanted.

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from tensormachines.core.kernels import typical_column_distance
-from tensormachines.core.machine import MachineSpec
+from tensormachines.core.machines.kernels import typical_column_distance
+from tensormachines.core.machines.machine import MachineSpec
 
 CLASSIFIER_LOSSES = ("twin_squares", "twin_hinge", "hinge")
 LOSSES = (*CLASSIFIER_LOSSES, "one_class_hinge")

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from tensormachines.core import cost
-from tensormachines.core.kernels import mean_kernel
-from tensormachines.core.machine import Machine, MachineSpec
-from tensormachines.core.solvers import fit, held_out_scores
+from tensormachines.core.machines.kernels import mean_kernel
+from tensormachines.core.machines.machine import Machine, MachineSpec
+from tensormachines.core.solvers import cost
+from tensormachines.core.solvers.fit import fit, held_out_scores
 from tests.engine.made_up import CLASSIFIER_LOSSES, LOSSES, classes_for, clusters, spec_for
 
 KERNELS = pytest.mark.parametrize("kernel", ["linear", "rbf"])

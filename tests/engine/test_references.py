@@ -6,9 +6,9 @@ from numpy.testing import assert_allclose
 from sklearn.linear_model import Ridge
 from sklearn.svm import SVC, OneClassSVM
 
-from tensormachines.core.kernels import column_distances, mean_kernel, total_variance
-from tensormachines.core.machine import MachineSpec
-from tensormachines.core.solvers import fit
+from tensormachines.core.machines.kernels import column_distances, mean_kernel, total_variance
+from tensormachines.core.machines.machine import MachineSpec
+from tensormachines.core.solvers.fit import fit
 from tests.engine import paper
 from tests.engine.made_up import clusters, spec_for
 

@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from tensormachines.core import cost
 from tensormachines.core.errors import TooLargeError
-from tensormachines.core.machine import Machine, MachineSpec
-from tensormachines.core.solvers import fit
+from tensormachines.core.machines.machine import Machine, MachineSpec
+from tensormachines.core.solvers import cost
+from tensormachines.core.solvers.fit import fit
 from tests.engine.made_up import LOSSES, classes_for, clusters, spec_for
 
 MEGABYTE = 1 << 20

@@ -6,7 +6,7 @@ import pytest
 
 from tensormachines.app.errors import BusyError
 from tensormachines.app.jobs import blas
-from tensormachines.app.jobs.attempt import Machine
+from tensormachines.app.jobs.attempt import Host
 from tensormachines.app.resources import MemoryBudget, cpu_quota, default_memory_budget
 from tensormachines.core.errors import TooLargeError
 from tests.jobs.helpers import until
@@ -33,7 +33,7 @@ def test_container_limits_are_read(tmp_path, monkeypatch, files, cpus, memory):
 
 def test_past_the_budget_a_request_is_refused_and_a_job_waits():
     budget, stages = MemoryBudget(1000), []
-    machine = Machine(8, budget)
+    machine = Host(8, budget)
 
     def attempt():
         return machine.attempt(600, lambda: True, lambda _, stage: stages.append(stage))

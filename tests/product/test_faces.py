@@ -8,7 +8,7 @@ from skimage import data
 
 from benchmarks import datasets
 from benchmarks.cropping import pasted
-from tensormachines.core import faces
+from tensormachines.core.faces import crop as faces
 from tests.shared_data import shared_file
 
 HEAD = Image.fromarray(data.astronaut()).crop((145, 20, 305, 210))

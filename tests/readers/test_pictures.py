@@ -7,7 +7,7 @@ from PIL import Image
 
 from tensormachines.app.readers import Limits, Target, Upload, is_light
 from tensormachines.core.errors import TooLargeError
-from tensormachines.core.pictures import shrink
+from tensormachines.core.preprocessing.images import shrink
 from tests.readers.making import ask, noise, picture, raw_png, read, refusal, saved, zipped
 from tests.service import npy_bytes
 

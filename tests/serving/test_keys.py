@@ -6,7 +6,7 @@ import httpx
 import pytest
 from starlette.exceptions import HTTPException
 
-from tensormachines.app.auth import Guard
+from tensormachines.app.http.auth import Guard
 from tensormachines.app.settings import Settings
 from tests.serving.planted import detail, stripes
 

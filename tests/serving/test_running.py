@@ -14,11 +14,11 @@ import psutil
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from tensormachines.app.auth import Guard
+from tensormachines.app.http.auth import Guard
 from tensormachines.app.main import create_app
+from tensormachines.app.processes.decoders import Decoders
 from tensormachines.app.resources import MemoryBudget
 from tensormachines.app.serving.cache import ModelCache
-from tensormachines.app.serving.decoders import Decoders
 from tensormachines.app.settings import Settings
 from tensormachines.app.store import Store
 from tensormachines.core.errors import DataError, TooLargeError

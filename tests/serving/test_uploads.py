@@ -9,9 +9,9 @@ import pytest
 from starlette.requests import ClientDisconnect, Request
 
 from tensormachines.app.errors import NoSpaceError
+from tensormachines.app.http.body import receive
 from tensormachines.app.settings import Settings
 from tensormachines.app.store import Store
-from tensormachines.app.uploads import receive
 from tensormachines.core.errors import DataError, TooLargeError
 
 FORM = "multipart/form-data; boundary=Edge"

@@ -1,0 +1,148 @@
+"""The OpenAPI document, for routes that read their own bodies as well as for the rest."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from fastapi import FastAPI
+from pydantic import BaseModel
+from pydantic.json_schema import models_json_schema
+
+from tensormachines.app.http.auth import OPEN_PATHS
+from tensormachines.app.http.problems import MEDIA_TYPE
+from tensormachines.app.readers import ReadFields
+from tensormachines.app.schemas.answering import Problem
+from tensormachines.app.schemas.inference import InferError, InferRequest
+
+Json = dict[str, Any]
+
+DESCRIPTION = """
+Train a support tensor machine on a few pictures or matrices, and get labels and anomaly scores.
+
+To try it, open **POST /train**, press *Try it out* and *Execute*: that trains the model `bars`,
+which the other examples use. For files of your own, change the body's type to
+`multipart/form-data`. From another machine, first give the key under **Authorize**.
+"""
+EXAMPLE_MODEL = "bars"
+UPRIGHT = [[0, 9, 1], [0, 8, 0], [1, 9, 0]]
+FLAT = [[1, 0, 0], [9, 8, 9], [0, 0, 1]]
+
+_FILE = {"type": "string", "format": "binary"}
+_FILES = {
+    "type": "array",
+    "items": _FILE | {"example": ""},
+    "description": "Pictures, archives of them, arrays or tables, recognised by their content.",
+}
+_SAMPLES = {
+    "type": "array",
+    "minItems": 1,
+    "items": {"type": "array", "items": {"type": ["number", "array"]}},
+    "description": "A list of samples, each a list of numbers, a list of rows, or deeper.",
+}
+_RAW_TYPES = ("image/*", "application/x-npy", "application/zip")
+
+
+def request_body(
+    schema: type[BaseModel], example: Mapping[str, Any], *, hidden: Iterable[str] = ()
+) -> Json:
+    """`openapi_extra` for a route that takes samples as JSON, as a form, or as one file.
+
+    example: a JSON body that runs. hidden: fields that are accepted, but of no use here.
+    """
+    properties = schema.model_json_schema()["properties"]
+    # The options for reading odd files come last.
+    names = sorted(
+        properties, key=lambda name: name != "labels" and name in ReadFields.model_fields
+    )
+    fields = {name: properties[name] for name in names if name not in hidden}
+    form = {"files": _FILES} | {name: _form_field(field) for name, field in fields.items()}
+    content = {
+        "application/json": {
+            "schema": _object({"samples": _SAMPLES} | fields, "samples"),
+            "example": example,
+        },
+        "multipart/form-data": {"schema": _object(form, "files")},
+    }
+    raw = {media_type: {"schema": _FILE} for media_type in _RAW_TYPES}
+    return {"requestBody": {"required": True, "content": content | raw}}
+
+
+def in_query(schema: type[BaseModel], *names: str) -> Json:
+    """`openapi_extra` for the fields that are usually sent in the query."""
+    properties = schema.model_json_schema()["properties"]
+    parameters = [
+        {
+            "name": name,
+            "in": "query",
+            "description": properties[name]["description"],
+            "schema": _without_null(properties[name])[0],
+        }
+        | ({"example": EXAMPLE_MODEL, "required": True} if name == "model" else {})
+        for name in names
+    ]
+    return {"parameters": parameters}
+
+
+def _object(properties: Json, required: str) -> Json:
+    closed = {"additionalProperties": False, "required": [required]}
+    return {"type": "object", "properties": properties} | closed
+
+
+def _without_null(field: Json) -> list[Json]:
+    return [kind for kind in field.get("anyOf", [field]) if kind.get("type") != "null"]
+
+
+def _form_field(field: Json) -> Json:
+    kinds = _without_null(field)
+    kind = kinds[0] if len(kinds) == 1 and kinds[0].get("type") != "array" else {"type": "string"}
+    kept = {key: value for key, value in kind.items() if key not in ("default", "examples")}
+    # Without an empty example, Swagger UI fills the field with "string" or 0, and sends that.
+    return kept | {"description": field["description"], "example": ""}
+
+
+def describe(app: FastAPI) -> None:
+    """Add what all routes share to the app's document: the key, and the form of errors."""
+    generate = app.openapi
+
+    def openapi() -> Json:
+        document = generate()
+        components = document["components"]
+        if "securitySchemes" not in components:
+            _add_shared(document)
+        return document
+
+    app.openapi = openapi  # type: ignore[method-assign]
+
+
+def _add_shared(document: Json) -> None:
+    components = document["components"]
+    description = "TENSORMACHINES_API_KEY, or the key shown when the service starts."
+    components["securitySchemes"] = {
+        "key": {"type": "http", "scheme": "bearer", "description": description}
+    }
+    components["schemas"] |= models_json_schema(
+        [(model, "validation") for model in (Problem, InferError, InferRequest)],
+        ref_template="#/components/schemas/{model}",
+    )[1]["$defs"]
+    for stock in ("HTTPValidationError", "ValidationError"):
+        components["schemas"].pop(stock, None)
+    for path, operations in document["paths"].items():
+        is_v2 = path.startswith("/v2")
+        media_type, name = ("application/json", "InferError") if is_v2 else (MEDIA_TYPE, "Problem")
+        content = {media_type: {"schema": {"$ref": f"#/components/schemas/{name}"}}}
+        for operation in operations.values():
+            responses = operation["responses"]
+            if "422" in responses or "requestBody" in operation:
+                responses["422"] = {
+                    "description": "A file or field is at fault.",
+                    "content": content,
+                }
+            responses["4XX"] = {
+                "description": "The key, the model or the size is at fault.",
+                "content": content,
+            }
+            responses["5XX"] = {
+                "description": "No memory, queue or disk space just now (503, 507).",
+                "content": content,
+            }
+            if path not in OPEN_PATHS:
+                operation["security"] = [{"key": []}, {}]

@@ -1,0 +1,1 @@
+"""File formats: recognising each, and reading its arrays."""

@@ -1,0 +1,1 @@
+"""Where labels, groups and splits come from."""

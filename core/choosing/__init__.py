@@ -1,1 +1,0 @@
-"""Choosing, from the training set alone, whatever the user left open."""

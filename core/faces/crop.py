@@ -1,0 +1,82 @@
+"""Cutting faces out of photos, so that a model never learns the wall behind.
+
+Pictures are arrays (row, column) or (row, column, rgb) of levels from 0 to 255.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from tensormachines.core.faces.cascade import Face, glance, region, search
+from tensormachines.core.preprocessing.images import WORKING_SIDE
+from tensormachines.core.samples import Array
+
+SEARCH_SIDE = 1000  # the longest side at which to decode a photo
+PROBE_COUNT = 7  # pictures that decide whether a set is cropped
+SMALL_SHARE = 0.45  # of the frame's area: a larger face is a tight crop already
+
+# Stored models depend on these: the size of a cut face, and its box in sides of the face's square.
+FACE_SIZE = (92, 112)
+BOX_WIDTH = 1.04
+BOX_LIFT = 0.06
+
+
+class Box(NamedTuple):
+    """In pixels. It may reach past the picture's edge."""
+
+    left: int
+    top: int
+    width: int
+    height: int
+
+    def within(self, height: int, width: int) -> "Box":
+        left, top = max(self.left, 0), max(self.top, 0)
+        right, bottom = min(self.left + self.width, width), min(self.top + self.height, height)
+        return Box(left, top, right - left, bottom - top)
+
+
+def could_hide_face(height: int, width: int) -> bool:
+    """False for thumbnails, in which a small face would be too few pixels to recognise."""
+    return max(height, width) > WORKING_SIDE
+
+
+def wants_crop(pictures: Sequence[Array]) -> bool:
+    """Whether most pictures show a face that is a small part of the frame."""
+    tally = {True: 0, False: 0}
+    for levels in pictures:
+        height, width = levels.shape[:2]
+        face = glance(_grey(levels))
+        small = face is not None and bool(face.side**2 < SMALL_SHARE * height * width)
+        tally[small] += 1
+        if 2 * tally[small] > len(pictures):
+            return small
+    return False
+
+
+def find_faces(levels: Array, *, largest_only: bool = False) -> list[Box]:
+    """A box from hair to chin around each face, the largest first. That alone is found sooner."""
+    return [_box(face) for face in search(_grey(levels), largest_only=largest_only)]
+
+
+def cut_face(levels: Array, box: Box) -> Array:
+    """The box's content at one size for all, in the picture's own type and colour."""
+    if levels.dtype != np.uint8 and levels.ndim == 3:
+        return np.stack([cut_face(band, box) for band in np.moveaxis(levels, -1, 0)], axis=-1)
+    area = (box.left, box.top, box.left + box.width, box.top + box.height)
+    return np.asarray(region(Image.fromarray(levels), area, FACE_SIZE))
+
+
+def _box(face: Face) -> Box:
+    width = face.side * BOX_WIDTH
+    height = width * FACE_SIZE[1] / FACE_SIZE[0]
+    left, top = face.x - width / 2, face.y - face.side * BOX_LIFT - height / 2
+    return Box(round(left), round(top), round(width), round(height))
+
+
+def _grey(levels: Array) -> Image.Image:
+    if levels.dtype != np.uint8:
+        # A 16-bit picture may use only a sliver of its range.
+        levels = ((levels - levels.min()) * (255 / (np.ptp(levels) or 1))).round().astype(np.uint8)
+    return Image.fromarray(levels).convert("L")

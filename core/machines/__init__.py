@@ -1,0 +1,1 @@
+"""Fitted machines: the only prediction code."""

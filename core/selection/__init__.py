@@ -1,0 +1,1 @@
+"""Selecting, from the training set alone, whatever the user left open."""

@@ -1,0 +1,1 @@
+"""The quadratic programme that the three hinge losses share."""

@@ -1,0 +1,1 @@
+"""From samples and labels to a calibrated model with its report."""

@@ -1,0 +1,73 @@
+"""Held-out answers in closed form against really leaving the samples out."""
+
+import numpy as np
+import pytest
+from sklearn.gaussian_process import GaussianProcessRegressor
+from sklearn.gaussian_process.kernels import RBF
+from sklearn.linear_model import Ridge
+
+from tensormachines.core.machines.kernels import mean_kernel, total_variance
+from tensormachines.core.options import Options
+from tensormachines.core.samples import Samples
+from tensormachines.core.selection.candidates import candidate_views
+from tensormachines.core.selection.closed_form_cv import held_out_fits, held_out_residuals
+from tensormachines.core.selection.dataset import TrainingSet
+from tensormachines.core.selection.screening import Screening
+from tensormachines.core.solvers.fit import held_out_scores
+from tests.selection.made_up import blobs, subjects, trained
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_leaving_groups_out_agrees_with_refitted_ridge(seed):
+    rng = np.random.default_rng(seed)
+    rows, targets = rng.normal(3, 1, (30, 7)), rng.normal(size=(30, 2))
+    groups, members = rng.integers(0, 18, 30), rng.random(30) < 0.8
+    fits = held_out_fits(rows @ rows.T, targets, groups, np.array([0.1, 10]), members)
+    for penalty, fit in zip([0.1, 10], fits, strict=True):
+        for index in range(30):
+            seen = members & ((groups != groups[index]) | ~members[index])
+            ridge = Ridge(penalty).fit(rows[seen], targets[seen])
+            np.testing.assert_allclose(fit[index], ridge.predict(rows[[index]])[0], atol=1e-7)
+
+
+@pytest.mark.parametrize("data", [subjects(2, 5), subjects(4, 3), blobs(3, 6, 5)])
+def test_screening_scores_are_those_of_the_engine(data):
+    data, options = TrainingSet.arrange(*data, None, flat=False), Options()
+    screening = Screening(data, candidate_views(data, options), options)
+    best = screening.run(len(data), may_mirror=True)
+    if data.pictorial:
+        screening.with_shifts(best)
+        assert any(trial.candidate.mirrored for trial in screening.trials)
+    for trial in screening.trials:
+        candidate = trial.candidate
+        tensors, classes, folds = candidate.with_copies(
+            data.frames, screening.tensors[candidate.view], data.classes, data.groups
+        )
+        refitted = held_out_scores(tensors.astype(float), classes, [candidate.spec], folds)[0]
+        np.testing.assert_allclose(trial.scores, refitted[: len(data)], atol=5e-3)
+
+
+def gaussian_process_variance(rows, queries, sigma, penalty):
+    process = GaussianProcessRegressor(RBF(sigma / 2**0.5), alpha=penalty, optimizer=None)
+    return process.fit(rows, np.zeros(len(rows))).predict(queries, return_std=True)[1] ** 2
+
+
+def test_the_residual_is_a_gaussian_process_variance():
+    rows, queries = np.split(blobs(1, 40, 3)[0], 2)
+    view, residual = trained(rows, sigma=2.0, ridge=0.1).head.parts[0]
+    penalty = 0.1 * total_variance(view(rows), 2.0)
+    expected = gaussian_process_variance(
+        view(rows).reshape(20, -1), view(queries).reshape(20, -1), 2.0, penalty
+    )
+    np.testing.assert_allclose(residual(view(queries)), expected, atol=1e-4)
+    assert trained(rows).predict(Samples(rows[:1] + 6)).is_anomaly.all()
+
+
+def test_held_out_residuals_never_see_their_group():
+    rows, groups = blobs(1, 12, 3)[0], np.array([0, 0, 1, 2, 2, 2, 3, 4, 5, 5, 6, 7])
+    inverse = np.linalg.inv(mean_kernel(rows, rows, 2.0) + 0.05 * np.eye(12))
+    expected = [
+        gaussian_process_variance(rows[groups != group], row[None], 2.0, 0.05)[0]
+        for row, group in zip(rows, groups, strict=True)
+    ]
+    np.testing.assert_allclose(held_out_residuals(inverse, 0.05, groups), expected, atol=1e-8)
