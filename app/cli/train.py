@@ -7,7 +7,7 @@ from tensormachines.app.cli import display
 from tensormachines.app.cli.client import Client, add_client_arguments, model_path
 from tensormachines.app.cli.fields import add_field_flags, given_fields
 from tensormachines.app.cli.uploads import gather
-from tensormachines.app.schemas.training import TrainFields
+from tensormachines.app.schemas.train_fields import TrainFields
 
 
 def add_arguments(parser: ArgumentParser) -> None:

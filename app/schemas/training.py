@@ -1,23 +1,14 @@
 """Requests and answers of training, jobs and models."""
 
-import re
-from dataclasses import fields
 from datetime import datetime
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 from pydantic_core import from_json
 
 from tensormachines.app.jobs.job import Kind, Status
 from tensormachines.app.readers import ReadFields
-from tensormachines.app.store.names import NAME_PATTERN, NAME_RULE
-from tensormachines.core.options import Algorithm, Options
 from tensormachines.core.samples import Label
-
-_OPTION_NAMES = {field.name for field in fields(Options)}
-# Wide enough for any use, and narrow enough that squares and inverses stay finite.
-Positive = Annotated[float, Field(ge=1e-12, le=1e12)]
-Side = Annotated[int, Field(ge=1, le=65_536)]
 
 
 class SampleFields(ReadFields):
@@ -31,107 +22,6 @@ class SampleFields(ReadFields):
 
     def reading(self) -> dict[str, Any]:
         return self.model_dump(include=set(ReadFields.model_fields), exclude_defaults=True)
-
-
-class TrainFields(SampleFields):
-    name: str | None = Field(
-        default=None,
-        json_schema_extra={"pattern": NAME_PATTERN},
-        description=f"The model's name: {NAME_RULE}. Using it again adds a version. Left out, "
-        "one is made up.",
-    )
-    algorithm: Algorithm = Field(
-        default="auto",
-        description="The machine, in any letter case, with `-` or `_`. `ocstm` and `residual` are "
-        "one-class. `auto` chooses, and is one-class where there are no labels or one label.",
-    )
-    rank: Annotated[int, Field(ge=1, le=65_536)] | Literal["full", "auto"] | None = Field(
-        default=None,
-        description="The rank of each plane: a number, `full` or `auto`. Left out: 1 for a named "
-        "algorithm, and chosen for `auto`.",
-    )
-    features: Literal["auto", "raw", "gradients"] = Field(
-        default="auto", description="Train on the values as they are, or on their gradients."
-    )
-    shape: Annotated[list[Side], Field(min_length=1, max_length=8)] | str | None = Field(
-        default=None,
-        description="Height x width, such as `28x23`: the size that pictures are reduced to, or "
-        "the shape that flat rows are folded into. Left out, it is chosen.",
-    )
-    kernel: Literal["linear", "rbf"] | None = Field(
-        default=None, description="Left out: `rbf` for `nls-tstm` and `ocstm`, else `linear`."
-    )
-    sigma: Positive | None = Field(
-        default=None, description="The width σ of the kernel exp(-‖x−y‖²/σ²). Left out, chosen."
-    )
-    c: Positive | None = Field(
-        default=None, description="The weight of errors; for twin machines, `c1` and `c2` at once."
-    )
-    c1: Positive | None = Field(
-        default=None, description="Twin machines: the other class's weight in the first plane."
-    )
-    c2: Positive | None = Field(
-        default=None, description="Twin machines: the other class's weight in the second plane."
-    )
-    nu: Annotated[float, Field(ge=1e-12, le=1)] | None = Field(
-        default=None, description="`ocstm`: at most this share of samples falls outside the plane."
-    )
-    ridge: Positive | None = Field(
-        default=None,
-        description="The penalty on the size of the planes, relative to the data's variance. Left "
-        "out, it is chosen.",
-    )
-    tol: Positive | None = Field(
-        default=None, description="Stop when the objective falls by less than this share."
-    )
-    max_iter: Annotated[int, Field(ge=1, le=10**9)] | None = Field(
-        default=None, description="The most rounds of alternation."
-    )
-    multiclass: Literal["ovr", "ovo"] | None = Field(
-        default=None, description="One against the rest, or one against one. Left out, chosen."
-    )
-    seed: int = Field(
-        default=0, ge=0, lt=2**32, description="Seeds whatever is random in training."
-    )
-    normal: Label | None = Field(
-        default=None,
-        description="For one-class training on a labelled set: the normal label. The others serve "
-        "only for evaluation.",
-    )
-    false_alarm_rate: float = Field(
-        default=0.05,
-        gt=0,
-        lt=1,
-        description="The share of ordinary unseen samples that may get `is_anomaly`.",
-    )
-
-    @field_validator("name", mode="before")
-    @classmethod
-    def _check_name(cls, name: object) -> object:
-        if isinstance(name, str) and not re.fullmatch(NAME_PATTERN, name):
-            raise ValueError(f"use {NAME_RULE}")
-        return name
-
-    @field_validator("algorithm", "features", "kernel", "multiclass", "rank", mode="before")
-    @classmethod
-    def _in_any_spelling(cls, word: object) -> object:
-        return word.strip().lower().replace("_", "-") if isinstance(word, str) else word
-
-    @field_validator("shape", mode="before")
-    @classmethod
-    def _split_shape(cls, shape: object) -> object:
-        if not isinstance(shape, str):
-            return shape
-        sides = re.split(r"\s*[xX×,]\s*", shape.strip("[]() "))
-        if not all(re.fullmatch("[0-9]{1,9}", side) for side in sides):
-            raise ValueError("write it as height x width, such as 28x23")
-        return [int(side) for side in sides]
-
-    def options(self) -> dict[str, Any]:
-        """The training options that were given. Raises OptionError if they do not go together."""
-        given = self.model_dump(include=_OPTION_NAMES, exclude_defaults=True)
-        Options(**given)
-        return given
 
 
 class Report(BaseModel):

@@ -1,73 +1,50 @@
 """The service's training, with all its choosing, as a scikit-learn estimator."""
 
 from collections.abc import Sequence
-from dataclasses import fields
-from typing import Any, Literal, Self
+from dataclasses import dataclass, fields
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import check_array, column_or_1d
+from sklearn.utils import assert_all_finite, check_array, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from tensormachines.core.errors import DataError
 from tensormachines.core.model.model import Answers
-from tensormachines.core.options import Algorithm, Options
+from tensormachines.core.options import OptionFields, Options
 from tensormachines.core.samples import Array, Label, Order, Samples, label_key
 from tensormachines.core.training.train import train
 
 
-class AutoTSM(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+@dataclass(kw_only=True, repr=False, eq=False)
+class AutoTSM(OptionFields, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """Takes the options of POST /train, and chooses whatever is left as None.
 
     Fitted without labels, or with `normal`, it is one-class: `predict` then gives 1 for an ordinary
     sample and -1 for an anomaly, as scikit-learn's outlier detectors do.
 
-    After fitting: `classes_`, `report_` (as the service reports) and `model_`.
+    After fitting: `classes_`, `n_iter_`, `report_` (as the service reports) and `model_`.
     """
 
-    def __init__(
-        self,
-        algorithm: Algorithm = "auto",
-        *,
-        rank: int | Literal["full", "auto"] | None = None,
-        features: Literal["auto", "raw", "gradients"] = "auto",
-        shape: tuple[int, ...] | None = None,
-        order: Order | None = None,
-        kernel: Literal["linear", "rbf"] | None = None,
-        sigma: float | None = None,
-        c: float | None = None,
-        c1: float | None = None,
-        c2: float | None = None,
-        nu: float | None = None,
-        ridge: float | None = None,
-        tol: float | None = None,
-        max_iter: int | None = None,
-        multiclass: Literal["ovr", "ovo"] | None = None,
-        seed: int = 0,
-        normal: Label | None = None,
-        false_alarm_rate: float = 0.05,
-    ) -> None:
-        self.algorithm, self.rank, self.features = algorithm, rank, features
-        self.shape, self.order, self.kernel, self.sigma = shape, order, kernel, sigma
-        self.c, self.c1, self.c2, self.nu, self.ridge = c, c1, c2, nu, ridge
-        self.tol, self.max_iter, self.multiclass, self.seed = tol, max_iter, multiclass, seed
-        self.normal, self.false_alarm_rate = normal, false_alarm_rate
+    order: Order | None = None
 
     def fit(
         self, X: ArrayLike, y: ArrayLike | None = None, groups: Sequence[Label] | None = None
     ) -> Self:
         """X: (sample, *modes). A group stays on one side of every validation split."""
-        samples, labels = self._samples(X), None
+        samples, labels = self._samples(X, reset=True), None
         if y is not None:
             labels = column_or_1d(y, warn=True)
+            assert_all_finite(labels, input_name="y")
             check_classification_targets(labels)
         options = Options(**{field.name: getattr(self, field.name) for field in fields(Options)})
         self.model_ = train(
             samples, None if labels is None else list(labels), options, groups=groups
         )
         self.report_ = self.model_.report
+        self.n_iter_ = self.report_["convergence"]["iterations"]
         self.classes_ = np.array([-1, 1])
         if labels is not None and self.model_.classes:
             given = {label_key(label): label for label in np.unique(labels)}
@@ -99,10 +76,16 @@ class AutoTSM(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _answers(self, X: ArrayLike) -> Answers:
         check_is_fitted(self)
-        return self.model_.predict(self._samples(X))
+        return self.model_.predict(self._samples(X, reset=False))
 
-    def _samples(self, X: ArrayLike) -> Samples:
-        return Samples(check_array(X, allow_nd=True), order=self.order)
+    def _samples(self, X: ArrayLike, *, reset: bool) -> Samples:
+        values = check_array(X, allow_nd=True, estimator=self)
+        # The model takes a matrix flat or folded, and pictures of any size: it checks those itself.
+        if reset:
+            self._fitted_on_rows = values.ndim == 2
+        if reset or (values.ndim == 2 and self._fitted_on_rows):
+            validate_data(self, X, reset=reset, skip_check_array=True)
+        return Samples(values, order=self.order)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

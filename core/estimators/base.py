@@ -14,6 +14,7 @@ from tensormachines.core.machines.kernels import typical_column_distance
 from tensormachines.core.machines.machine import Loss, MachineSpec
 from tensormachines.core.machines.multiclass import usual_multiclass
 from tensormachines.core.machines.planes import ExplicitPlanes
+from tensormachines.core.options import Multiclass
 from tensormachines.core.samples import Array
 from tensormachines.core.solvers.fit import Fit, fit
 
@@ -124,9 +125,11 @@ class TensorClassifier(ClassifierMixin, TensorMachine):  # type: ignore[misc]
         self.classes_, classes = np.unique(labels, return_inverse=True)
         if len(self.classes_) < 2:
             raise DataError("The labels have only one class: a classifier needs two. See OCSTM.")
-        usual = usual_multiclass(self.kernel == "linear", len(self.classes_))
-        self._fit(samples, classes, multiclass=self.multiclass or usual)
+        self._fit(samples, classes, multiclass=self._multiclass(len(self.classes_)))
         return self
+
+    def _multiclass(self, n_classes: int) -> Multiclass:
+        return self.multiclass or usual_multiclass(self.kernel == "linear", n_classes)
 
     def decision_function(self, X: ArrayLike) -> Array:
         """(n, classes), larger if likelier; for two classes (n,), positive for `classes_[1]`."""

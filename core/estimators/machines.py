@@ -11,6 +11,7 @@ from tensormachines.core.errors import OptionError
 from tensormachines.core.estimators.base import TensorClassifier, TensorMachine
 from tensormachines.core.machines.kernels import has_still_column
 from tensormachines.core.machines.machine import MachineSpec
+from tensormachines.core.options import Multiclass, multiclass_for_c2
 from tensormachines.core.samples import Array
 from tensormachines.core.solvers.cost import DEFAULT_MEMORY_BUDGET
 
@@ -34,17 +35,22 @@ class _Common:
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class _Twin(_Common):
+class _Twin(_Common, TensorClassifier):
     c1: float = MachineSpec.c1
     c2: float = MachineSpec.c2
     ridge: float = MachineSpec.ridge
-    multiclass: Literal["ovr", "ovo"] | None = None
+    multiclass: Multiclass | None = None
 
     _settings: ClassVar[tuple[str, ...]] = ("c1", "c2", "ridge")
 
+    def _multiclass(self, n_classes: int) -> Multiclass:
+        if self.c2 in (self.c1, MachineSpec.c2):
+            return super()._multiclass(n_classes)
+        return multiclass_for_c2(self.multiclass, n_classes)
+
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class LLSTSTM(_Twin, TensorClassifier):
+class LLSTSTM(_Twin):
     """Linear least squares twin support tensor machine: for each class, a plane that it lies on.
 
     rank: of W, or "full". c1, c2: the weight of the other class for the first and second plane.
@@ -57,7 +63,7 @@ class LLSTSTM(_Twin, TensorClassifier):
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class NLSTSTM(_Twin, TensorClassifier):
+class NLSTSTM(_Twin):
     """LLSTSTM on columns mapped by the kernel exp(-|x - y|² / σ²).
 
     sigma: by default the typical distance between the same column of two samples.
@@ -71,7 +77,7 @@ class NLSTSTM(_Twin, TensorClassifier):
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class TSTM(_Twin, TensorClassifier):
+class TSTM(_Twin):
     """Twin support tensor machine: as LLSTSTM and NLSTSTM, with a hinge on the other class."""
 
     kernel: Literal["linear", "rbf"] = "linear"
@@ -87,7 +93,7 @@ class STM(_Common, TensorClassifier):
     c: float | None = None
     kernel: Literal["linear", "rbf"] = "linear"
     sigma: float | None = None
-    multiclass: Literal["ovr", "ovo"] | None = None
+    multiclass: Multiclass | None = None
 
     _loss = "hinge"
     _settings = ("c",)

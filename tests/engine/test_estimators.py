@@ -6,7 +6,7 @@ from collections import Counter
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn.datasets import load_digits
+from sklearn.datasets import load_digits, load_wine
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
@@ -15,7 +15,7 @@ from sklearn.svm import SVC, OneClassSVM
 from sklearn.utils.estimator_checks import check_estimator
 
 from benchmarks import datasets
-from tensormachines import LLSTSTM, NLSTSTM, OCSTM, STM, TSTM
+from tensormachines import LLSTSTM, NLSTSTM, OCSTM, STM, TSTM, AutoTSM
 from tests.engine.made_up import clusters
 from tests.shared_data import shared_file
 
@@ -25,7 +25,11 @@ CLASSIFIERS = [LLSTSTM, NLSTSTM, TSTM, STM]
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
 @pytest.mark.parametrize(
     "estimator",
-    [*(kind() for kind in CLASSIFIERS), STM(kernel="rbf"), OCSTM(), OCSTM(kernel="linear")],
+    [
+        *(kind() for kind in (*CLASSIFIERS, OCSTM, AutoTSM)),
+        STM(kernel="rbf"),
+        OCSTM(kernel="linear"),
+    ],
     ids=repr,
 )
 def test_scikit_learns_checks_run_and_pass(estimator):
@@ -41,6 +45,26 @@ def test_a_grid_search_over_a_pipeline_takes_pictures(kind):
     search = GridSearchCV(pipeline, {f"{name}__rank": [1, 2, "full"]}, cv=3, error_score="raise")
     restored = pickle.loads(pickle.dumps(search.fit(tensors, labels)))
     assert_array_equal(restored.predict(queries), labels)
+
+
+@pytest.mark.parametrize("kind", [AutoTSM, NLSTSTM])
+def test_columns_in_another_order_are_refused(kind):
+    table, labels = load_wine(return_X_y=True, as_frame=True)
+    machine = kind().fit(table, labels)
+    assert machine.score(table, labels) > 0.8
+    with pytest.raises(ValueError, match="same order"):
+        machine.predict(table[table.columns[::-1]])
+
+
+@pytest.mark.parametrize("kind", [LLSTSTM, NLSTSTM, TSTM])
+def test_c2_is_obeyed_or_refused_with_three_classes(kind):
+    tensors, classes, queries = clusters((6, 6, 6), (4, 5), spread=1.5)
+    plain = kind(multiclass="ovo").fit(tensors, classes).decision_function(queries)
+    weighted = kind(c2=1e-3, multiclass="ovo").fit(tensors, classes).decision_function(queries)
+    assert not np.allclose(plain, weighted)
+    assert_allclose(kind(c2=1e-3).fit(tensors, classes).decision_function(queries), weighted)
+    with pytest.raises(ValueError, match=r"`c2`.*multiclass=ovo"):
+        kind(c2=1e-3, multiclass="ovr").fit(tensors, classes)
 
 
 def test_factors_and_dense_weights_are_the_planes():

@@ -17,7 +17,8 @@ from tensormachines.app.jobs.job import JobRequest
 from tensormachines.app.jobs.runner import Runner
 from tensormachines.app.readers import JSON_MEMORY, Upload, read_json_fields
 from tensormachines.app.schemas.fields import parse_fields
-from tensormachines.app.schemas.training import SampleFields, TrainFields
+from tensormachines.app.schemas.train_fields import TrainFields
+from tensormachines.app.schemas.training import SampleFields
 from tensormachines.app.store import Store
 from tensormachines.app.store.disk import reporting_full_disk
 from tensormachines.core.errors import DataError
