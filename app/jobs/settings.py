@@ -1,5 +1,7 @@
 """Settings of training and of the store."""
 
+from pathlib import Path
+
 from pydantic import BaseModel, ByteSize, Field
 
 from tensormachines.app.resources import cpu_quota, default_memory_budget
@@ -35,4 +37,9 @@ class JobSettings(BaseModel):
         default=None,
         description="Address of a Dask scheduler, such as tcp://10.0.0.5:8786. Jobs then run on "
         "its workers.",
+    )
+    networks: Path | None = Field(
+        default=None,
+        description="A folder of pretrained networks, searched by file name before the model hub. "
+        "It may be read-only.",
     )

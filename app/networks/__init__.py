@@ -1,0 +1,9 @@
+"""Finding, building and running pretrained networks. The core is handed `run`.
+
+Importing this costs nothing: the runtime and the hub's client are imported on first use.
+"""
+
+from tensormachines.app.networks.files import use_folder
+from tensormachines.app.networks.runtime import loaded_bytes, memory_of, run
+
+__all__ = ["loaded_bytes", "memory_of", "run", "use_folder"]
