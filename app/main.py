@@ -45,7 +45,6 @@ def create_app(settings: Settings) -> FastAPI:
     state.settings = settings
     state.store = Store(settings.store)
     state.models = ModelCache(state.store, settings.model_cache_bytes)
-    state.decoders = Decoders(settings.decoders, settings.decode_timeout)
     state.metrics = Metrics(state)
     for routes in (train, predict, jobs, models, v2, health, console):
         app.include_router(routes.router)
@@ -66,6 +65,12 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     tune_process()
     state.guard = Guard(state.settings, _main_key(state.settings, state.store))
     state.runner = Runner(state.settings, state.store, state.metrics.count_job)
+    state.decoders = Decoders(
+        state.settings.decoders,
+        state.settings.decode_timeout,
+        state.runner.budget,
+        lambda: state.runner.health().busy,
+    )
     await state.runner.start()
     sweeping = asyncio.create_task(state.models.keep_sweeping())
     try:

@@ -3,7 +3,7 @@
 import math
 import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -45,20 +45,42 @@ def size_text(size: float) -> str:
 
 
 class MemoryBudget:
-    """Bytes promised to running work. Safe to use from any thread."""
+    """used: bytes promised to running work. kept: bytes that stay in use between, as networks do.
+
+    Safe to use from any thread.
+    """
 
     def __init__(self, total: int) -> None:
         self.total = total
         self.job_limit = int(total * JOB_SHARE)
         self.used = 0
+        self.kept = 0
+        self._keepers: dict[Callable[[], None], int] = {}
         self._lock = threading.Lock()
 
     def take(self, size: int, ceiling: int) -> bool:
         """Take the bytes, unless that would bring the use above the ceiling."""
+        if self.used + size <= ceiling:
+            self._reclaim(ceiling - size)
         with self._lock:
-            fits = self.used + size <= ceiling
+            # What is still kept belongs to work that may be waiting, so lone work must go ahead.
+            fits = self.used + (self.used and self.kept) + size <= ceiling
             self.used += size * fits
         return fits
+
+    def keep(self, release: Callable[[], None], size: int) -> None:
+        """Set what one process keeps. `release` asks it to let go, which it does if it is idle."""
+        with self._lock:
+            self.kept += size - self._keepers.pop(release, 0)
+            if size:
+                self._keepers[release] = size
+        if size:
+            self._reclaim(self.total)
+
+    def _reclaim(self, ceiling: int) -> None:
+        for release in self._keepers.copy():
+            if self.used + self.kept > ceiling:
+                release()
 
     def give_back(self, size: int) -> None:
         with self._lock:

@@ -166,7 +166,7 @@ class Call:
         what = uploads[0].name + (f" or one of {len(uploads) - 1} more" if uploads[1:] else "")
         waiting = sum(len(one.content) for one in uploads if isinstance(one.content, bytes))
         with self.budget.reserve(waiting):
-            async with self.state.decoders.turns:
+            async with self.state.decoders.slots:
                 with self.budget.reserve(max(0, memory - waiting)):
                     return await self.state.decoders.run(what, function)
 

@@ -78,6 +78,7 @@ class Metrics:
 
     def collect(self) -> Iterator[Metric]:
         runner, names = self._state.runner, set(self._state.store.models.names())
+        budget = runner.budget
         jobs = GaugeMetricFamily("tensormachines_queue_jobs", "Jobs not ended.", labels=["status"])
         for status, count in runner.queue.counts().items():
             jobs.add_metric([status], count)
@@ -86,7 +87,7 @@ class Metrics:
             ("workers_ready", "Training workers that have started.", runner.health().ready),
             ("models", "Models in the store.", len(names)),
             ("model_cache_bytes", "Memory of the loaded models.", self._state.models.nbytes),
-            ("memory_reserved_bytes", "The part of the memory budget in use.", runner.budget.used),
+            ("memory_reserved_bytes", "The memory budget in use.", budget.used + budget.kept),
         ):
             yield GaugeMetricFamily(f"tensormachines_{name}", meaning, value)
         yield from self._of_models(names)

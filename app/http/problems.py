@@ -19,7 +19,7 @@ from tensormachines.app.errors import (
     NotFoundError,
 )
 from tensormachines.app.schemas.fields import describe_errors
-from tensormachines.core.errors import InputError, TooLargeError
+from tensormachines.core.errors import InputError, NetworkError, TooLargeError
 
 MEDIA_TYPE = "application/problem+json"
 RETRY_AFTER = {"Retry-After": "2"}
@@ -33,6 +33,7 @@ _STATUSES: dict[type[BaseException], int] = {
     InputError: 422,
     BusyError: 503,
     MemoryError: 503,
+    NetworkError: 503,
     NoSpaceError: 507,
 }
 
@@ -59,6 +60,10 @@ def error_response(request: Request, error: Exception) -> Response:
     if route_path(request.scope).startswith("/v2"):
         # Open Inference Protocol clients look for the message under `error`.
         return Response(orjson.dumps({"error": detail}), status, headers, "application/json")
+    if isinstance(error, InputError):
+        settling = {"field": error.field, "choices": error.choices}
+        members = {name: value for name, value in settling.items() if value is not None}
+        return problem_response(status, detail, headers, **members)
     return problem_response(status, detail, headers)
 
 

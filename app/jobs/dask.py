@@ -19,7 +19,8 @@ from typing import Any
 from tensormachines.app.errors import ServiceError
 from tensormachines.app.jobs.attempt import Host
 from tensormachines.app.jobs.job import InterruptedJobError, JobError, Task, Watcher
-from tensormachines.app.jobs.local import TICK_SECONDS, LocalWorker
+from tensormachines.app.jobs.local import LocalWorker
+from tensormachines.app.processes.supervisor import TICK_SECONDS
 from tensormachines.app.resources import MemoryBudget, default_memory_budget
 from tensormachines.app.store.disk import durable_file
 from tensormachines.app.store.models import NEW_MODEL_FILE, NewVersion
@@ -174,7 +175,7 @@ def _run_remotely(task: Task, *parcels: Parcel) -> Outcome:
 
     host = get_worker()
     key, machine = host.get_current_task(), _machine(host)
-    worker = vars(_thread).setdefault("worker", LocalWorker())
+    worker = vars(_thread).setdefault("worker", LocalWorker(machine.budget))
 
     def is_wanted() -> bool:
         # The state changes when the job is cancelled, and when its server dies.

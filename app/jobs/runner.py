@@ -59,7 +59,7 @@ class Runner:
         # Workers get the limits alone, not the keys that are settings too.
         self._limits = Limits(**{name: getattr(settings, name) for name in Limits.model_fields})
         self._machine = Host(cpu_quota(), self.budget)
-        self._workers = [_new_worker(settings) for _ in range(settings.workers)]
+        self._workers = [_new_worker(settings, self.budget) for _ in range(settings.workers)]
         self._problems: dict[Worker, str] = {}
         self._threads: list[threading.Thread] = []
         self._wake = threading.Semaphore(0)
@@ -211,9 +211,9 @@ class Runner:
                     return None
 
 
-def _new_worker(settings: "Settings") -> Worker:
+def _new_worker(settings: "Settings", budget: MemoryBudget) -> Worker:
     if not settings.dask_scheduler:
-        return LocalWorker()
+        return LocalWorker(budget)
     from tensormachines.app.jobs.dask import DaskWorker
 
     return DaskWorker(settings.dask_scheduler)

@@ -1,94 +1,86 @@
-"""Processes for reading what could crash or stall the server. Training never uses them.
+"""Processes for what could crash or stall the server: risky formats, large pictures, networks.
 
-Each belongs to one thread and has a pipe of its own, so that its death harms no other.
+Training never uses them.
 """
 
 import asyncio
-import logging
-import multiprocessing
-import os
-import signal
-import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
-from multiprocessing.connection import Connection
-from multiprocessing.process import BaseProcess
 from typing import Any, TypeVar
 
-from threadpoolctl import threadpool_limits
-
-from tensormachines.app.processes.lifeline import die_with
-from tensormachines.core.errors import DataError, InputError, TooLargeError
+from tensormachines.app.processes.supervisor import ChildDiedError, Supervisor
+from tensormachines.app.resources import MemoryBudget, cpu_quota
+from tensormachines.core.errors import DataError, TooLargeError
 
 Result = TypeVar("Result")
 
+_NICENESS = 4  # Behind the event loop, and ahead of training.
+# Work that nobody waits for may run this long, since a new decoder must load its networks again.
+_GRACE_SECONDS = 1.0
+
 
 class Decoders:
-    def __init__(self, count: int, timeout: float) -> None:
-        self.turns = asyncio.Semaphore(count)  # To wait for, before reserving memory to work in.
+    """Used from the event loop only."""
+
+    def __init__(
+        self, count: int, timeout: float, budget: MemoryBudget, running_jobs: Callable[[], int]
+    ) -> None:
+        self.slots = asyncio.Semaphore(count)  # To wait for, before reserving memory to work in.
         self._threads = ThreadPoolExecutor(count, "decoder")
-        self._timeout = timeout
-        self._of_thread: dict[int, tuple[BaseProcess, Connection]] = {}
+        self._timeout, self._running_jobs, self._cpus = timeout, running_jobs, cpu_quota()
+        self._all = [
+            Supervisor("tensormachines.app.readers", _NICENESS, budget) for _ in range(count)
+        ]
+        self._busy: set[Supervisor] = set()
 
     async def run(self, what: str, function: Callable[[], Result]) -> Result:
-        """what: names the files, should reading them fail."""
+        """Call this with one of the `slots` held. If it is cancelled, the work is stopped.
+
+        what: names the files, should reading them fail.
+        """
+        # The first that is free, so that a second starts and loads networks only under load.
+        decoder = next(one for one in self._all if one not in self._busy)
+        monitor = _ReadingMonitor(what, self._timeout, self._share)
+        self._busy.add(decoder)
         loop = asyncio.get_running_loop()
-        outcome: Result = await loop.run_in_executor(self._threads, self._ask, what, function)
-        if isinstance(outcome, Exception):
-            raise outcome
-        return outcome
+        call = loop.run_in_executor(self._threads, decoder.call, function, monitor)
+        call.add_done_callback(lambda _: self._busy.remove(decoder))
+        try:
+            return await asyncio.shield(call)
+        except asyncio.CancelledError:
+            monitor.deadline = time.monotonic() + _GRACE_SECONDS
+            await asyncio.gather(asyncio.shield(call), return_exceptions=True)
+            raise
+        except ChildDiedError:
+            raise DataError(
+                f"The decoder crashed or ran out of memory on {what}: check that it opens "
+                "elsewhere, and save it again or smaller."
+            ) from None
 
     def stop(self) -> None:
         self._threads.shutdown(wait=False, cancel_futures=True)
-        for process, _ in list(self._of_thread.values()):
-            process.kill()
+        for decoder in self._all:
+            decoder.kill()
 
-    def _ask(self, what: str, function: Callable[[], object]) -> Any:
-        process, pipe = self._own_process()
-        try:
-            pipe.send(function)
-            if pipe.poll(self._timeout):
-                return pipe.recv()
-            failure: InputError = TooLargeError(
-                f"Reading {what} took more than {self._timeout:g} s: send less at once, or raise "
-                "the setting `decode_timeout`."
+    def _share(self) -> int:
+        return max(1, self._cpus // max(1, len(self._busy) + self._running_jobs()))
+
+
+class _ReadingMonitor:
+    def __init__(self, what: str, timeout: float, share: Callable[[], int]) -> None:
+        self._what, self._timeout, self._share = what, timeout, share
+        self.deadline = time.monotonic() + timeout
+
+    def check(self) -> None:
+        if time.monotonic() > self.deadline:
+            raise TooLargeError(
+                f"Reading {self._what} took more than {self._timeout:g} s: send less at once, or "
+                "raise the setting `decode_timeout`."
             )
-        except (EOFError, OSError):
-            failure = DataError(
-                f"The decoder crashed or ran out of memory on {what}: check that it opens "
-                "elsewhere, and save it again or smaller."
-            )
-        process.kill()
-        process.join()
-        return failure
 
-    def _own_process(self) -> tuple[BaseProcess, Connection]:
-        thread = threading.get_ident()
-        if thread not in self._of_thread or not self._of_thread[thread][0].is_alive():
-            context = multiprocessing.get_context("spawn")
-            ours, theirs = context.Pipe()
-            process = context.Process(target=_serve, args=(theirs, os.getpid()), daemon=True)
-            with theirs:
-                process.start()
-            self._of_thread[thread] = process, ours
-        return self._of_thread[thread]
+    def hear(self, *message: Any) -> None:
+        """Reading has nothing to tell."""
 
-
-def _serve(pipe: Connection, server: int) -> None:
-    die_with(server)
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the server to act on.
-    threadpool_limits(1)
-    with suppress(EOFError, BrokenPipeError):
-        while True:
-            pipe.send(_outcome(pipe.recv()))
-
-
-def _outcome(function: Callable[[], object]) -> object:
-    try:
-        return function()
-    except (InputError, MemoryError) as error:
-        return error
-    except Exception as error:
-        logging.exception("A decoder met a fault")  # The traceback does not survive pickling.
-        return RuntimeError(repr(error))
+    def threads(self) -> int:
+        return self._share()

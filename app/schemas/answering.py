@@ -67,6 +67,8 @@ class Problem(Answer):
     title: str = Field(description="The name of the status.")
     status: int = Field(description="The HTTP status.")
     detail: str = Field(description="The file or field, the cause, and what to do.")
+    field: str | None = Field(None, description="The one field that would settle a 422, if any.")
+    choices: list[Label] | None = Field(None, description="Its values, where they are known.")
 
 
 class FaceBox(Answer):

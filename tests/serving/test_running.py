@@ -16,8 +16,9 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from tensormachines.app.http.auth import Guard
 from tensormachines.app.main import create_app
+from tensormachines.app.processes import child
 from tensormachines.app.processes.decoders import Decoders
-from tensormachines.app.resources import MemoryBudget
+from tensormachines.app.resources import MemoryBudget, cpu_quota
 from tensormachines.app.serving.cache import ModelCache
 from tensormachines.app.settings import Settings
 from tensormachines.app.store import Store
@@ -35,6 +36,7 @@ def test_past_the_memory_budget_a_large_request_is_asked_to_retry(service, strip
     budget = MemoryBudget(40 * 2**20)
     app.state.guard = Guard(app.state.settings, "")
     app.state.runner = SimpleNamespace(budget=budget)
+    app.state.decoders = Decoders(1, 120, budget, lambda: 0)
     large = encode(np.tile(PICTURES, (2000, 1, 1)))
 
     async def run():
@@ -99,7 +101,8 @@ def test_replaced_and_deleted_versions_leave_memory(service):
 
 def test_a_decoder_that_dies_or_hangs_fails_only_its_own_request():
     async def run():
-        decoders, impatient = Decoders(1, timeout=120), Decoders(1, timeout=0.1)
+        budget = MemoryBudget(2**30)
+        decoders, impatient = (Decoders(1, timeout, budget, lambda: 0) for timeout in (120, 0.1))
         try:
             with pytest.raises(DataError, match=r"crashed.*odd\.heic"):
                 await decoders.run("odd.heic", partial(os._exit, 1))
@@ -109,6 +112,26 @@ def test_a_decoder_that_dies_or_hangs_fails_only_its_own_request():
         finally:
             decoders.stop()
             impatient.stop()
+
+    asyncio.run(run())
+
+
+def test_what_a_decoder_keeps_counts_in_the_budget_until_other_work_needs_it():
+    async def run():
+        budget, jobs = MemoryBudget(1000), []
+        decoders = Decoders(2, 120, budget, lambda: len(jobs))
+        try:
+            first = await decoders.run("", os.getpid)
+            assert await decoders.run("", child.threads) == cpu_quota()
+            jobs += range(cpu_quota())
+            assert await decoders.run("", child.threads) == 1
+            await decoders.run("", partial(child.keep, 600))
+            with budget.reserve(400):
+                assert (budget.kept, await decoders.run("", os.getpid)) == (600, first)
+            with budget.reserve(401):
+                assert (budget.kept, psutil.pid_exists(first)) == (0, False)
+        finally:
+            decoders.stop()
 
     asyncio.run(run())
 
