@@ -6,13 +6,15 @@ import io
 import math
 import re
 from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import islice
 from typing import Literal
 
+from tensormachines.app.readers.guards import Allowance
+from tensormachines.app.readers.tables.grid import CELL_BYTES, PROBE_ROWS, Grid, Row, trimmed
 from tensormachines.core.errors import DataError
 
 Decimal = Literal["point", "comma"]
-Row = tuple[int, list[str]]  # the line in the file, from 1, and its cells
 
 MISSING = frozenset({"", "?", "-", "na", "n/a", "#n/a", "nan", "-nan", "null", "none", "<na>", "."})
 WRITTEN_DATE = re.compile(
@@ -29,24 +31,32 @@ _GROUPED = {
 _TRUTH = {"true": 1.0, "false": 0.0}
 
 
+def delimited_grid(name: str, content: bytes, encoding: str | None, allowance: Allowance) -> Grid:
+    height = count_lines(content)
+    probed_bytes = len(content) * min(2 * PROBE_ROWS, height) // height
+    allowance.check_room(name, probed_bytes * CELL_BYTES // 2)
+    lines = partial(text_lines, name, content, encoding)
+    delimiter = _delimiter(list(islice(filter(str.strip, lines()), _PROBE_LINES)))
+    grid = Grid(name, _rows(lines(), delimiter), height, delimiter=delimiter)
+    if height > PROBE_ROWS:  # short runs of rows, without parsing the others
+        step, below = height // PROBE_ROWS, islice(enumerate(lines(), 1), PROBE_ROWS, None)
+        chosen = ((at, line) for at, line in below if at // _RUN_LINES % step == 0)
+        grid.later = [(at, cells) for at, line in chosen for _, cells in _rows([line], delimiter)]
+    return grid
+
+
 def table_rows(name: str, content: bytes, encoding: str | None) -> tuple[Iterator[Row], str]:
-    """The rows that hold anything, with their cells trimmed, and the delimiter."""
-    delimiter = _delimiter(
-        list(islice(filter(str.strip, _lines(name, content, encoding)), _PROBE_LINES))
-    )
-    return _rows(_lines(name, content, encoding), delimiter), delimiter
+    """The rows that hold anything, without the empty cells at their end, and the delimiter."""
+    lines = partial(text_lines, name, content, encoding)
+    delimiter = _delimiter(list(islice(filter(str.strip, lines()), _PROBE_LINES)))
+    return ((at, trimmed(row)) for at, row in _rows(lines(), delimiter)), delimiter
 
 
-def scattered_rows(
-    name: str, content: bytes, encoding: str | None, delimiter: str, start: int, step: int
-) -> list[Row]:
-    """Short runs of rows past the line `start`, one run in `step`, without parsing the others."""
-    lines = enumerate(_lines(name, content, encoding), 1)
-    chosen = ((at, line) for at, line in lines if at > start and at // _RUN_LINES % step == 0)
-    return [(at, cells) for at, line in chosen for _, cells in _rows([line], delimiter)]
+def count_lines(content: bytes) -> int:
+    return max(content.count(b"\n"), content.count(b"\r")) + 1
 
 
-def _lines(name: str, content: bytes, encoding: str | None) -> Iterator[str]:
+def text_lines(name: str, content: bytes, encoding: str | None) -> Iterator[str]:
     wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     codec = "utf-16" if wide else encoding or "utf-8-sig"
     try:
@@ -54,7 +64,8 @@ def _lines(name: str, content: bytes, encoding: str | None) -> Iterator[str]:
     except UnicodeError:
         raise DataError(
             f"{name} is not {codec.removesuffix('-sig').upper()} text: save it as UTF-8, or give "
-            "its `encoding`, such as cp1252."
+            "its `encoding`, such as cp1252.",
+            "encoding",
         ) from None
 
 
@@ -77,9 +88,11 @@ def _rows(lines: Iterable[str], delimiter: str) -> Iterator[Row]:
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     for raw in reader:
         cells = list(map(str.strip, raw))
-        while cells and not cells[-1]:
-            cells.pop()
-        if cells and cells != ["\x1a"] and not (reader.line_num == 1 and cells[0][:4] == "sep="):
+        if (
+            any(cells)
+            and cells != ["\x1a"]
+            and not (reader.line_num == 1 and cells[0][:4] == "sep=")
+        ):
             yield reader.line_num, cells
 
 
@@ -122,5 +135,7 @@ def decimal_mark(name: str, cells: Iterable[tuple[int, str]], delimiter: str) ->
         return "comma"
     raise DataError(
         f"{name} has {doubtful[1]} in row {doubtful[0]}, whose comma could mark decimals or "
-        "thousands: give `decimal=comma` or `decimal=point`."
+        "thousands: give `decimal=comma` or `decimal=point`.",
+        "decimal",
+        ["point", "comma"],
     )

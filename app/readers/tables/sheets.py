@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
 
-from tensormachines.app.readers.tables.cells import MISSING, Row, is_comment, is_number, number
+from tensormachines.app.readers.tables.cells import MISSING, is_comment, is_number, number
+from tensormachines.app.readers.tables.grid import Row
 from tensormachines.core.errors import DataError, OptionError
 
 LABEL_HEADERS = ("label", "labels", "class", "target", "class_label", "class_name", "y")

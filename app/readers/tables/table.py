@@ -15,20 +15,18 @@ from tensormachines.app.readers.results import Skipped
 from tensormachines.app.readers.tables.cells import (
     MISSING,
     Decimal,
-    Row,
     decimal_mark,
+    delimited_grid,
     is_comment,
     number,
-    scattered_rows,
-    table_rows,
 )
 from tensormachines.app.readers.tables.columns import choose_columns, groups_column
+from tensormachines.app.readers.tables.grid import Row, trimmed
 from tensormachines.app.readers.tables.sheets import Sheet, read_sheet
 from tensormachines.core.errors import DataError, OptionError
 from tensormachines.core.samples import Array, Label
 
 _PROBE_ROWS = 500  # at the top, and as many again below
-_MEMORY_PER_PROBED_BYTE = 30  # a cell of two bytes becomes a string of sixty
 _TOTALS = {"total", "total:", "totals", "grand total", "sum", "mean", "average"}
 _MISSING_LABEL = ("", "?", "nan", "#n/a")
 
@@ -52,16 +50,14 @@ def read_table(
         raise OptionError(
             f"`sample_axis=last` does not apply to the table {name}: save one sample a row."
         )
-    most_rows = max(content.count(b"\n"), content.count(b"\r")) + 1
-    probed_bytes = len(content) * min(2 * _PROBE_ROWS, most_rows) // most_rows
-    allowance.check_room(name, probed_bytes * _MEMORY_PER_PROBED_BYTE)
-    rows, delimiter = table_rows(name, content, fields.encoding)
+    grid = delimited_grid(name, content, fields.encoding, allowance)
+    most_rows, delimiter = grid.height, grid.delimiter or ","
+    rows: Iterator[Row] = ((at, trimmed(row)) for at, row in grid.rows)
     totals: list[Skipped] = []
     rows = _without_total(name, rows, totals)
     sheet = read_sheet(name, list(islice(rows, _PROBE_ROWS)), fields.header)
     if most_rows > _PROBE_ROWS:
-        start, step = sheet.rows[-1][0], most_rows // _PROBE_ROWS
-        later = scattered_rows(name, content, fields.encoding, delimiter, start, step)
+        later = [(at, trimmed(row)) for at, row in grid.later]
         whole = [row for row in later if len(row[1]) == sheet.width and row[1] != sheet.names]
         sheet.later = whole[:-1]  # the last could be a total
     columns = choose_columns(sheet, fields, options.target)
