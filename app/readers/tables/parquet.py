@@ -5,7 +5,7 @@ from itertools import count
 from typing import Any
 
 from tensormachines.app.readers.guards import Allowance, array_bytes
-from tensormachines.app.readers.tables.grid import CELL_BYTES, PROBE_ROWS, Grid, Row, cell_text
+from tensormachines.app.readers.tables.grid import PROBE_ROWS, Grid, Row, cell_text
 from tensormachines.core.errors import DataError
 
 _CELLS_AT_ONCE = 100_000
@@ -44,12 +44,6 @@ def _text_bytes(array: Any) -> int:
     if not pa.types.is_dictionary(array.type) or pa.types.is_primitive(array.type.value_type):
         return 0
     return int(pc.sum(pc.binary_length(array.dictionary).take(array.indices)).as_py() or 0)
-
-
-def parquet_columns(name: str, content: bytes, allowance: Allowance) -> dict[str, list[Any]]:
-    table = parquet_table(name, content, allowance)
-    allowance.check_room(name, table.nbytes + table.num_rows * table.num_columns * CELL_BYTES)
-    return dict(table.to_pydict())
 
 
 def parquet_grid(name: str, content: bytes, allowance: Allowance) -> Grid:

@@ -77,17 +77,12 @@ def _all_are(kind: type, items: Any) -> bool:
     return isinstance(items, list) and set(map(type, items)) == {kind}
 
 
-def record_names(name: str, records: list[dict[str, Any]], allowance: Allowance) -> list[str]:
-    """Records that share few names make a table far larger than their text."""
-    names = list(dict.fromkeys(chain.from_iterable(records)))
-    allowance.check_room(name, array_bytes(name, (len(records), len(names)), 8, allowance.limits))
-    return names
-
-
 def records_grid(name: str, records: list[dict[str, Any]], allowance: Allowance) -> Grid:
     if any(dict in map(type, record.values()) for record in records):
         records = [dict(_flat(name, record, "", allowance.limits, 1)) for record in records]
-    names = record_names(name, records, allowance)
+    names = list(dict.fromkeys(chain.from_iterable(records)))
+    # Records that share few names make a table far larger than their text.
+    allowance.check_room(name, array_bytes(name, (len(records), len(names)), 8, allowance.limits))
     if not names:
         raise DataError(f"{name} has only empty records: give each its columns' values.")
     rows = [list(map(cell_text, map(record.get, names))) for record in records]

@@ -1,16 +1,15 @@
 """Opening a table file, whatever its format."""
 
 import re
-from itertools import islice
-from typing import Any, Literal
+from typing import Literal
 
 from tensormachines.app.readers.guards import Allowance
 from tensormachines.app.readers.options import ReadFields
 from tensormachines.app.readers.tables.arff import arff_grid
 from tensormachines.app.readers.tables.cells import delimited_grid
 from tensormachines.app.readers.tables.grid import CELL_BYTES, Grid, trimmed
-from tensormachines.app.readers.tables.parquet import parquet_columns, parquet_grid
-from tensormachines.app.readers.tables.records import read_records, record_names, records_grid
+from tensormachines.app.readers.tables.parquet import parquet_grid
+from tensormachines.app.readers.tables.records import read_records, records_grid
 from tensormachines.app.readers.tables.workbook import workbook_grid
 
 Format = Literal["parquet", "workbook", "json", "arff", "series", "libsvm", "delimited"]
@@ -56,33 +55,18 @@ def open_grid(name: str, content: bytes, fields: ReadFields, allowance: Allowanc
             return delimited_grid(name, content, fields.encoding, allowance)
 
 
-def named_columns(
+def table_cells(
     name: str, content: bytes, fields: ReadFields, allowance: Allowance
-) -> dict[str, list[Any]]:
-    """Any table file as columns of equal length.
+) -> list[list[str]]:
+    """Any table file as rows of equal length, its column names first if it has any.
 
-    Parquet and JSON keep their values' types, with None for a missing one. Other formats give
-    text, named by the first row that is no title; in a file without a header that row is data.
+    A missing cell is empty, and a list is JSON text. Members of objects are columns, as `a.b`.
     """
-    kind = table_format(content)
-    if kind == "parquet":
-        return parquet_columns(name, content, allowance)
-    if kind == "json":
-        records = read_records(name, content, fields.encoding, allowance)
-        names = record_names(name, records, allowance)
-        return {key: [record.get(key) for record in records] for key in names}
     grid = open_grid(name, content, fields, allowance)
-    if grid.delimiter is not None:
-        cells = content.count(grid.delimiter.encode()) + grid.height
-        allowance.check_room(name, cells * CELL_BYTES)
-    rows = [trimmed(row) for _, row in grid.rows]
-    if grid.names is not None:
-        rows.insert(0, grid.names)
-    width = max(map(len, rows[:50]), default=0)
-    start = next((at for at, row in enumerate(rows) if 2 * len(row) > width), 0)
+    rows = [grid.names] if grid.names else []
+    for _, row in grid.rows:
+        rows.append(trimmed(row))
+        allowance.check_room(name, len(rows) * len(row) * CELL_BYTES)
+    width = max(map(len, rows), default=0)
     allowance.check_room(name, len(rows) * width * 8)
-    padded = (row + [""] * (width - len(row)) for row in islice(rows, start, None))
-    columns: dict[str, list[Any]] = {}
-    for at, (title, *cells_below) in enumerate(zip(*padded, strict=False), 1):
-        columns[f"{title} ({at})" if title in columns else title] = cells_below
-    return columns
+    return [row + [""] * (width - len(row)) for row in rows]
