@@ -68,4 +68,7 @@ WEIGHTS = (YUNET, SFACE, DINOV2)
 NETWORKS: dict[str, Network] = {
     "yunet": Network(YUNET, "yunet", 90 * MIB),
     "sface": Network(SFACE, "sface", 120 * MIB),
+    "dinov2-pooled": Network(
+        DINOV2, "dinov2", 130 * MIB, {"layers": range(1, 13), "pooled": True}, threaded=True
+    ),
 }

@@ -119,7 +119,9 @@ class _Graph:
                 np.eye(side, dtype=np.float32),
                 "",
                 "",
-                self.add("Concat", self.add("Shape", grid, start=axis, end=axis + 1), [side], axis=0),
+                self.add(
+                    "Concat", self.add("Shape", grid, start=axis, end=axis + 1), [side], axis=0
+                ),
                 mode="cubic",
             )
             for axis in (2, 3)
@@ -135,7 +137,9 @@ class _Graph:
         ]
         mixed = self.add("MultiHeadAttention", *projections, num_heads=_HEADS, domain=_RUNTIME)
         gain = self._weights[f"{name}.layer_scale1.lambda1"]
-        tokens = self.add("Add", tokens, self._linear(mixed, f"{name}.attention.output.dense", gain))
+        tokens = self.add(
+            "Add", tokens, self._linear(mixed, f"{name}.attention.output.dense", gain)
+        )
         hidden = self._linear(self._norm(tokens, f"{name}.norm2"), f"{name}.mlp.fc1")
         hidden = self.add("Gelu", hidden, domain=_RUNTIME)
         gain = self._weights[f"{name}.layer_scale2.lambda1"]
