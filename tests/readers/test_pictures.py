@@ -1,3 +1,7 @@
+import struct
+import zlib
+from itertools import count
+
 import numpy as np
 import pillow_heif
 import pytest
@@ -193,3 +197,68 @@ def test_only_small_files_with_sturdy_decoders_are_light():
         assert is_light(Upload("a", content)) == (content in light)
         assert is_light(Upload("a.zip", zipped({"a": content}))) == (content in light)
     assert not is_light(Upload("a.zip", zipped({"a.npy": bytes(10**7)})))
+
+
+def tiff(values, **settings):
+    return saved(lambda buffer: tifffile.imwrite(buffer, values, **settings))
+
+
+PLANES = np.moveaxis(COLOUR, -1, 0)
+WIDE = np.uint16(257)
+
+
+@pytest.mark.parametrize(
+    "content, expected",
+    [
+        (tiff(PLANES * WIDE, photometric="rgb", planarconfig="separate"), COLOUR),
+        (tiff(PLANES, photometric="rgb", planarconfig="separate"), COLOUR),
+        (tiff(COLOUR * WIDE, tile=(16, 16), compression="zlib", predictor=True), COLOUR),
+        (tiff(65535 - GREY * WIDE, photometric="miniswhite"), GREY),
+        (tiff(255 - GREY, photometric="miniswhite"), GREY),
+        (tiff(GREY.astype("i4")), GREY),
+        (tiff(GREY.astype("u4") * 257), GREY),
+        (tiff(GREY.astype("u4") * 0x01010101), GREY),
+        (tiff(GREY / 255), GREY),
+        (tiff(GREY.astype("f2")), GREY),
+        (tiff(COLOUR / np.float32(255), photometric="rgb"), COLOUR),
+        (tiff(np.dstack([COLOUR, GREY * 0 + 255]) * WIDE, photometric="rgb"), COLOUR),
+        (picture(GREY * WIDE, "TIFF", compression="tiff_lzw", strip_size=90), GREY),
+        (picture(GREY.astype("f4"), "TIFF", compression="tiff_lzw", tiffinfo={317: 3}), GREY),
+        (picture(COLOUR, "JPEG2000"), COLOUR),
+        (picture(GREY * WIDE, "JPEG2000", no_jp2=True), GREY),
+    ],
+    ids=count(),
+)
+def test_kinds_of_tiff_and_jpeg_2000(content, expected):
+    assert_allclose(levels(content), expected, atol=1e-3)
+
+
+@pytest.mark.parametrize("orientation", STORED_AS)
+def test_the_orientation_of_a_deep_tiff(orientation):
+    stored = STORED_AS[orientation](GREY) * WIDE
+    assert_array_equal(levels(tiff(stored, extratags=[(274, "H", 1, orientation)])), GREY)
+
+
+def test_a_tiff_of_many_bands_is_refused_with_a_remedy():
+    cube = tiff(noise(4, 4, 9, dtype="u2"), photometric="minisblack", planarconfig="contig")
+    assert "save it as .npy" in refusal({"cube.tif": cube})
+
+
+def test_an_avif_with_the_general_brand():
+    content = picture(RAMP, "AVIF", quality=95).replace(b"ftypavif", b"ftypmif1")
+    assert np.abs(np.atleast_3d(levels(content))[..., 0] - RAMP.astype(int)).mean() < 3
+
+
+@pytest.mark.parametrize("at", [33, -12], ids=["before the pixels", "after them"])
+def test_a_png_with_megabytes_of_metadata(at):
+    body = b"iTXtXML:com.adobe.xmp\0\1\0\0\0" + zlib.compress(b"<x/>" * 10**6)
+    chunk = struct.pack(">I", len(body) - 4) + body + struct.pack(">I", zlib.crc32(body))
+    content = picture(COLOUR)
+    assert_array_equal(levels(content[:at] + chunk + content[at:]), COLOUR)
+
+
+@pytest.mark.parametrize("write", [picture, lambda a: deep_png(a * WIDE), lambda a: tiff(a * WIDE)])
+@pytest.mark.parametrize("ink", [0, 255])
+def test_strokes_on_a_transparent_ground_are_kept(write, ink):
+    drawing = np.dstack([np.full((12, 9, 3), ink, np.uint8), GREY])
+    assert_allclose(levels(write(drawing)), GREY if ink else 255 - GREY, atol=0.01)

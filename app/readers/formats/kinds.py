@@ -13,13 +13,16 @@ _PICTURES = {
     "GIF": rb"GIF8[79]a",
     "TIFF": rb"II[*+]\0|MM\0[*+]",
     "WEBP": rb"RIFF.{4}WEBP",
-    "AVIF": rb".{4}ftypavi[fs]",
+    "AVIF": rb".{4}ftyp(?:avi[fs]|m[is]f1.{4}(?:.{4}){0,7}?avi[fs])",
+    "JPEG2000": rb"\0\0\0\x0cjP  |\xff\x4f\xff\x51",
     "HEIF": rb".{4}ftyp(?:he[iv][cxms]|m[is]f1)",
 }
 _OTHERS = {
     "npy": rb"\x93NUMPY",
     "zip": rb"PK(?:\x03\x04|\x05\x06)",
     "gzip": rb"\x1f\x8b",
+    "xz": rb"\xfd7zXZ\0",
+    "bzip2": rb"BZh[1-9]1AY&SY",
     "tar": rb".{257}ustar(?:\0|  \0)",
     "matlab_hdf5": rb"MATLAB.{506}\x89HDF",
     "matlab": rb".{124}(?:\0\x01IM|\x01\0MI)",

@@ -62,13 +62,7 @@ def _flatten(name: str, key: str, value: Any, allowance: Allowance) -> Iterator[
     if isinstance(value, MatlabOpaque):
         yield key, Stored(None, False, partial(object_error, name))
     elif issparse(value):
-
-        def dense() -> Array:
-            allowance.keep_array(title, value.shape, value.dtype.itemsize)
-            value.tocsc().check_format()  # toarray trusts the indices
-            return np.asarray(value.toarray())
-
-        yield key, Stored(value.shape, True, dense)
+        yield key, Stored(value.shape, True, partial(dense, title, value, allowance))
     elif value.dtype.names and value.size == 1:
         for field in value.dtype.names:
             yield from _flatten(name, f"{key}/{field}", value.flat[0][field], allowance)
@@ -79,6 +73,13 @@ def _flatten(name: str, key: str, value: Any, allowance: Allowance) -> Iterator[
         yield key, loaded(np.strings.rstrip(value))  # the rows of a char matrix are padded
     else:
         yield key, loaded(value)
+
+
+def dense(title: str, matrix: Any, allowance: Allowance) -> Array:
+    """A scipy sparse matrix as an array."""
+    allowance.keep_array(title, matrix.shape, matrix.dtype.itemsize)
+    matrix.tocsc().check_format()  # toarray trusts the indices
+    return np.asarray(matrix.toarray())
 
 
 def cells_shape(count: int, first: tuple[int, ...]) -> tuple[int, ...]:
