@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
@@ -10,14 +11,17 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
+from starlette.middleware.cors import CORSMiddleware
 
+from tensormachines.app import networks
 from tensormachines.app.http.auth import Guard
 from tensormachines.app.http.metrics import Metrics
-from tensormachines.app.http.middleware import Gateway
+from tensormachines.app.http.middleware import Gateway, Prefix
 from tensormachines.app.http.openapi import DESCRIPTION, describe
 from tensormachines.app.http.problems import error_response
 from tensormachines.app.http.routes import console, health, jobs, models, predict, train, v2
 from tensormachines.app.http.state import AppState
+from tensormachines.app.http.tensors import HEADER_LENGTH
 from tensormachines.app.jobs.runner import Runner
 from tensormachines.app.processes.decoders import Decoders
 from tensormachines.app.serving.cache import ModelCache
@@ -29,6 +33,7 @@ logger = logging.getLogger("tensormachines")
 
 
 def create_app(settings: Settings) -> FastAPI:
+    networks.use_folder(settings.networks)
     app = FastAPIOffline(
         title="tensormachines",
         version=version("tensormachines"),
@@ -49,6 +54,17 @@ def create_app(settings: Settings) -> FastAPI:
     for routes in (train, predict, jobs, models, v2, health, console):
         app.include_router(routes.router)
     app.add_middleware(Gateway)
+    if settings.cors_origins:  # Outside the gateway: a preflight has no key, and errors need CORS.
+        app.add_middleware(
+            CORSMiddleware,
+            allow_origins=settings.cors_origins.split(","),
+            allow_methods=["*"],
+            allow_headers=["*"],
+            allow_private_network=True,
+            expose_headers=["Location", "Retry-After", "Content-Disposition", HEADER_LENGTH],
+        )
+    if settings.root_path:
+        app.add_middleware(Prefix, root_path=settings.root_path)
     describe(app)
     return app
 
@@ -84,9 +100,14 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
 def _main_key(settings: Settings, store: Store) -> str:
     if settings.api_key:
         return settings.api_key.get_secret_value()
+    is_new = not (store.root / "api_key").exists()
     key = store.api_key()
-    needed_by = "all clients" if settings.predict_key else "clients on other machines"
-    logger.info("API key, needed by %s: %s", needed_by, key)
+    needed_by = "all clients" if settings.predict_key else "other users and machines"
+    # Logs are kept and passed on, so they get the key only once.
+    if is_new or sys.stderr.isatty():
+        logger.info("API key, needed by %s: %s", needed_by, key)
+    else:
+        logger.info("`tensormachines key` prints the key that %s need.", needed_by)
     return key
 
 

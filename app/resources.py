@@ -11,6 +11,7 @@ from tensormachines.app.errors import BusyError
 from tensormachines.core.errors import TooLargeError
 
 CGROUP = Path("/sys/fs/cgroup")
+MEMBERSHIP = Path("/proc/self/cgroup")
 # Jobs leave the rest of the budget to requests, so that training alone never causes a 503.
 JOB_SHARE = 0.9
 
@@ -24,20 +25,33 @@ def _limit(*files: Path) -> list[int]:
     return []
 
 
-def cpu_quota(cgroup: Path = CGROUP) -> int:
+def _groups(controller: str, cgroup: Path, membership: Path) -> list[Path]:
+    """The folders of this process's cgroup and of all above it, in either version of cgroups."""
+    folders = [cgroup, cgroup / controller]
+    with suppress(OSError):
+        for line in membership.read_text().splitlines():
+            _, controllers, path = line.split(":", 2)
+            if not controllers or controller in controllers.split(","):
+                top, own = cgroup / controller if controllers else cgroup, Path(path.lstrip("/"))
+                folders += [top / one for one in (own, *own.parents)]
+    return folders
+
+
+def cpu_quota(cgroup: Path = CGROUP, membership: Path = MEMBERSHIP) -> int:
     visible = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    quota, period = (
-        _limit(cgroup / "cpu.max")
-        or _limit(cgroup / "cpu/cpu.cfs_quota_us", cgroup / "cpu/cpu.cfs_period_us")
-        or (visible or 1, 1)
+    limits = (
+        _limit(group / "cpu.max") or _limit(group / "cpu.cfs_quota_us", group / "cpu.cfs_period_us")
+        for group in _groups("cpu", cgroup, membership)
     )
-    return min(visible or 1, math.ceil(quota / period))
+    return min([visible or 1, *(math.ceil(one[0] / one[1]) for one in limits if one)])
 
 
-def default_memory_budget(cgroup: Path = CGROUP) -> int:
-    physical = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-    limits = _limit(cgroup / "memory.max") + _limit(cgroup / "memory/memory.limit_in_bytes")
-    return min([physical, *limits]) * 3 // 4
+def default_memory_budget(cgroup: Path = CGROUP, membership: Path = MEMBERSHIP) -> int:
+    limits = [os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")]
+    for group in _groups("memory", cgroup, membership):
+        for name in ("memory.max", "memory.high", "memory.limit_in_bytes"):
+            limits += _limit(group / name)
+    return min(limits) * 3 // 4
 
 
 def size_text(size: float) -> str:

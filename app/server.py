@@ -5,6 +5,7 @@ import sys
 
 import uvicorn
 
+from tensormachines.app.http.protocol import HttpProtocol
 from tensormachines.app.main import create_app
 from tensormachines.app.settings import Settings
 
@@ -20,6 +21,7 @@ def serve(settings: Settings | None = None) -> None:
         create_app(settings),
         host=settings.host,
         port=settings.port,
+        http=HttpProtocol,
         ws="none",
         access_log=settings.access_log,
         proxy_headers=False,

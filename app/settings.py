@@ -1,8 +1,9 @@
 """Every setting. Each is also the environment variable TENSORMACHINES_<NAME>."""
 
+import re
 from pathlib import Path
 
-from pydantic import ByteSize, Field, SecretStr
+from pydantic import ByteSize, Field, SecretStr, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from tensormachines.app.jobs.settings import JobSettings
@@ -22,12 +23,22 @@ class Settings(BaseSettings, JobSettings, Limits):
     api_key: SecretStr | None = Field(
         default=None,
         description="The key that every client must send. Left out, one is made on the first "
-        "start, and clients on this machine need none.",
+        "start, and programs of the user who runs the service need none.",
     )
     predict_key: SecretStr | None = Field(
         default=None,
-        description="A second key, which allows only /predict and /v2. Once it is set, clients "
-        "on this machine need a key too.",
+        description="A second key, which allows only /predict, /verify, /v2 and /metrics. Once it "
+        "is set, every client needs a key.",
+    )
+    cors_origins: str = Field(
+        default="",
+        description="Origins, separated by commas, whose pages may call the service with a key.",
+    )
+    root_path: str = Field(
+        default="", description="The path prefix under which a proxy serves it, such as /machines."
+    )
+    upload_timeout: float = Field(
+        default=60, gt=0, description="Seconds that an upload may stall before it is given up."
     )
     access_log: bool = Field(default=False, description="Log one line for every request.")
     max_body_bytes: ByteSize = Field(
@@ -44,5 +55,28 @@ class Settings(BaseSettings, JobSettings, Limits):
         "start on first use, and never train.",
     )
     decode_timeout: float = Field(
-        default=600, gt=0, description="Seconds that reading the files of a request may take."
+        default=600, gt=0, description="The most seconds that reading a request's files may take."
     )
+
+    @field_validator("port", mode="before")
+    @classmethod
+    def _own_port(cls, port: object) -> object:
+        """A Kubernetes Service named tensormachines sets TENSORMACHINES_PORT=tcp://…"""
+        return cls.model_fields["port"].default if str(port).startswith("tcp://") else port
+
+    @field_validator("cors_origins")
+    @classmethod
+    def _origins_as_browsers_send_them(cls, text: str) -> str:
+        origins = [origin.rstrip("/") for origin in text.lower().replace(",", " ").split()]
+        for origin in origins:
+            if not re.fullmatch(r"\*|[a-z][a-z\d+.-]*://[^/*?#]+", origin):
+                raise ValueError(f"{origin} is not an origin such as https://app.example:8443")
+        return ",".join(re.sub(r"^(http:.*):80$|^(https:.*):443$", r"\1\2", one) for one in origins)
+
+    @field_validator("root_path")
+    @classmethod
+    def _plain_prefix(cls, path: str) -> str:
+        path = f"/{path.strip('/')}".rstrip("/")
+        if not re.fullmatch(r"(/[\w.~-]+)*", path, re.ASCII):
+            raise ValueError("it must be a path such as /machines, of letters, digits and ._~-")
+        return path

@@ -18,6 +18,7 @@ COMMANDS = {
     "train": "Train a model on a running service.",
     "predict": "Get labels and anomaly scores for files.",
     "models": "List, show, roll back and delete models.",
+    "key": "Print the API key of the service on this machine.",
 }
 
 

@@ -18,7 +18,8 @@ _PAGE = 1000
 
 
 def add_client_arguments(parser: ArgumentParser) -> None:
-    port = os.environ.get("TENSORMACHINES_PORT") or 8000
+    port = os.environ.get("TENSORMACHINES_PORT", "")
+    port = port if port.isdecimal() else "8000"  # Kubernetes may have set it to tcp://…
     parser.add_argument(
         "--url",
         default=os.environ.get("TENSORMACHINES_URL") or f"http://127.0.0.1:{port}",

@@ -26,7 +26,7 @@ def run(arguments: Namespace) -> None:
 
 
 def settings_from(arguments: Namespace) -> Settings:
-    given = {name: value for name in _FLAGS if (value := getattr(arguments, name)) is not None}
+    given = {name: value for name in _FLAGS if (value := vars(arguments).get(name)) is not None}
     try:
         return Settings(**given)
     except ValidationError as error:

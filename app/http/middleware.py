@@ -1,12 +1,38 @@
-"""What every request passes through: the key, errors as problem documents, and metrics."""
+"""What every request passes through: the prefix, the key, errors as problem documents, metrics."""
 
 from time import perf_counter
 
 from starlette.requests import Request
+from starlette.responses import RedirectResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from tensormachines.app.http.incoming import Incoming
 from tensormachines.app.http.problems import error_response, route_path
 from tensormachines.app.http.routes.predict import predict
+
+_OWN_FOLDERS = (
+    *("console", "docs", "evaluate", "explain", "health", "jobs", "metrics", "models"),
+    *("predict", "train", "v2", "verify"),
+)
+
+
+class Prefix:
+    """Serves under `root_path`, whether or not the proxy strips it."""
+
+    def __init__(self, app: ASGIApp, root_path: str) -> None:
+        self._app, self._root = app, root_path
+        # A prefix such as /models cannot be told from a route, so the proxy must strip it.
+        self._may_be_kept = root_path[1:] not in _OWN_FOLDERS
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        app = self._app
+        if scope["type"] == "http" and not scope.get("root_path"):
+            path, root = scope["path"], self._root
+            is_kept = self._may_be_kept and f"{path}/".startswith(f"{root}/")
+            scope = {**scope, "root_path": root, "path": path if is_kept else root + path}
+            if is_kept and path == root:  # The console's links are relative.
+                app = RedirectResponse(f"{root}/")
+        await app(scope, receive, send)
 
 
 class Gateway:
@@ -31,6 +57,7 @@ class Gateway:
 
         try:
             state.guard.check(scope, path)
+            receive = Incoming(scope, receive, state.settings)
             # A prediction takes nothing from the router but time.
             answer = await predict(Request(scope, receive)) if is_prediction else self._app
             await answer(scope, receive, send_noting_status)

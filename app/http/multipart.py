@@ -1,9 +1,11 @@
 """Where the bytes of a body go as they arrive: into files and, for a form, fields."""
 
 import os
+import re
 from pathlib import Path
 from typing import Any, BinaryIO
 
+from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import MultipartParser, parse_options_header
 
 from tensormachines.app.readers import Upload
@@ -16,6 +18,8 @@ _FIELD_BYTES = 64 * 2**20  # All the text fields together: room for a label and 
 _FILES_SYNCED_SINGLY = 32
 _NEW_FILE = os.O_WRONLY | os.O_CREAT | os.O_EXCL
 _FILE_FIELDS = ("files", "labels", "groups")
+# A part with no file name is a file all the same, unless it is a path that lacks curl's @.
+_PATH_LIKE = re.compile(rb"(?:[^\0-\x1f\[{][^\0-\x1f]{0,1023})?")
 
 
 class Files:
@@ -90,6 +94,7 @@ class Form:
         self._field = self._file_name = ""
         self._text_bytes = 0
         self._ended = False
+        self._is_unnamed = False
         self._parser = MultipartParser(
             boundary,
             {
@@ -104,7 +109,10 @@ class Form:
         )
 
     def feed(self, data: bytes, more: bool) -> None:
-        self._parser.write(data)
+        try:
+            self._parser.write(data)
+        except FormParserError as error:
+            raise DataError(f"The multipart form is damaged ({error}): send it again.") from None
         if not (more or self._ended):
             raise DataError("The multipart form is cut short: send it again.")
 
@@ -118,6 +126,7 @@ class Form:
         self._field = self._disposition.get(b"name", b"").decode(errors="replace")
         self._file_name = self._disposition.get(b"filename", b"").decode(errors="replace")
         self._disposition = {}
+        self._is_unnamed = self._field == "files" and not self._file_name
         if self._file_name and self._field not in _FILE_FIELDS:
             raise OptionError(
                 f"{self._file_name} was sent in the field `{self._field}`: send it as `files`."
@@ -129,13 +138,20 @@ class Form:
         else:
             self._count_text(end - start)
             self._text += data[start:end]
+            if self._is_unnamed and not _PATH_LIKE.fullmatch(self._text):
+                self._file_name = f"files[{len(self._files.uploads)}]"
+                self._files.write(bytes(self._text))
+                self._text_bytes -= len(self._text)
+                self._text.clear()
 
     def _end_part(self) -> None:
         if self._file_name:
             self._files.end_file(self._file_name, self._field)
             return
         if self._field == "files" and self._text:
-            raise OptionError("`files` holds text, not a named file: in curl, use -F files=@PATH.")
+            raise OptionError(
+                "`files` holds a line of text, not a file: in curl, use -F files=@PATH."
+            )
         self._count_text(len(self._field) + 64)
         try:
             self._pairs.append((self._field, self._text.decode()))

@@ -115,7 +115,7 @@ def describe(app: FastAPI) -> None:
 
 def _add_shared(document: Json) -> None:
     components = document["components"]
-    description = "TENSORMACHINES_API_KEY, or the key shown when the service starts."
+    description = "The key that `tensormachines key` prints where the service runs."
     components["securitySchemes"] = {
         "key": {"type": "http", "scheme": "bearer", "description": description}
     }

@@ -10,6 +10,7 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
+from starlette.routing import Match
 
 from tensormachines.app.errors import (
     BusyError,
@@ -82,6 +83,8 @@ def _explain(request: Request, error: Exception) -> tuple[int, str, Mapping[str,
         if detail == HTTPStatus(error.status_code).phrase:
             asked = f"{request.method} {request.scope['path']}"
             detail = f"`{asked}` cannot be served ({detail.lower()}): /docs lists the routes."
+        if error.status_code == 405:
+            return 405, detail, {"Allow": _allowed_methods(request)}
         return error.status_code, detail, error.headers
     status = status_of(error)
     if status == 500:
@@ -90,3 +93,14 @@ def _explain(request: Request, error: Exception) -> tuple[int, str, Mapping[str,
     if isinstance(error, MemoryError):
         return status, "The service is out of memory: send less at once, or wait.", RETRY_AFTER
     return status, str(error), RETRY_AFTER if status == 503 else None
+
+
+def _allowed_methods(request: Request) -> str:
+    """The router names only those of the first route with this path."""
+    allowed = (
+        method
+        for method in ("GET", "POST", "PUT", "PATCH", "DELETE")
+        for route in request.app.routes
+        if route.matches({**request.scope, "method": method})[0] is Match.FULL
+    )
+    return ", ".join(dict.fromkeys(allowed)) or "GET, HEAD"  # Else it is a static file of /docs.

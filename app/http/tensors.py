@@ -3,20 +3,19 @@
 import base64
 import math
 import struct
-import zlib
 from typing import Any
 
 import numpy as np
 import orjson
 from pydantic import ValidationError
 
-from tensormachines.app.readers import Limits, Queries, Upload
+from tensormachines.app.readers import Queries, Upload
 from tensormachines.app.schemas.fields import describe_errors
 from tensormachines.app.schemas.inference import InferRequest, RequestedOutput, Tensor
 from tensormachines.app.serving.answers import label_probabilities, no_face
 from tensormachines.app.serving.reading import content_of
 from tensormachines.app.store import StoredModel
-from tensormachines.core.errors import DataError, OptionError, TooLargeError
+from tensormachines.core.errors import DataError, OptionError
 from tensormachines.core.model.model import Answers
 from tensormachines.core.samples import Array, Label, label_key
 
@@ -28,14 +27,13 @@ _DTYPES = {"BOOL": "?", "FP16": "<f2", "FP32": "<f4", "FP64": "<f8"} | {
     for size in (1, 2, 4, 8)
 }
 _LENGTH = struct.Struct("<I")
-_MOST_INFLATED_BYTES = 256 * 2**20
 
 
 def read_request(
-    upload: Upload, header_length: int | None, compressed: bool, limits: Limits
+    upload: Upload, header_length: int | None
 ) -> tuple[InferRequest, Array | list[Upload]]:
     """The request without its values, and the values: numbers, or files for a BYTES tensor."""
-    body = memoryview(_inflated(content_of(upload), limits) if compressed else content_of(upload))
+    body = memoryview(content_of(upload))
     split = len(body) if header_length is None else header_length
     try:
         request = InferRequest.model_validate(orjson.loads(body[:split]))
@@ -53,18 +51,6 @@ def read_request(
         ) from None
     tensor.data = None
     return request, values
-
-
-def _inflated(body: bytes, limits: Limits) -> bytes:
-    most = min(limits.max_array_bytes, _MOST_INFLATED_BYTES)
-    stream = zlib.decompressobj(zlib.MAX_WBITS | 32)  # gzip or deflate
-    try:
-        body = stream.decompress(body, most)
-    except zlib.error as error:
-        raise DataError(f"The body is not gzip or deflate ({error}): send it plain.") from None
-    if stream.unconsumed_tail:
-        raise TooLargeError(f"The body unpacks to more than {most:,} bytes: send it plain.")
-    return body
 
 
 def _values(tensor: Tensor, tail: memoryview) -> Array | list[Upload]:

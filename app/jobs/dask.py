@@ -3,6 +3,7 @@
 Dask cannot stop a task that has begun, so there too the work is done by a LocalWorker.
 """
 
+import itertools
 import math
 import secrets
 import tempfile
@@ -32,6 +33,7 @@ Outcome = tuple[NewVersion, dict[str, bytes]] | Exception
 _PARCEL_BYTES = 32 * 2**20
 _PROGRESS_TOPIC = "tensormachines-progress"
 _CONNECT_SECONDS = 2
+_TICKS_BETWEEN_CHECKS = 10
 
 _placing = threading.Lock()
 _placed: Counter[str] = Counter()  # this process's tasks on each of the cluster's workers
@@ -131,7 +133,12 @@ class DaskWorker:
                 _run_remotely, task, *futures, key=self._key, workers=[address]
             )
             futures.append(future)
-            while not future.done():
+            for tick in itertools.count(1):
+                if future.done():
+                    break
+                # Dask would keep a task whose only worker has retired, in case it comes back.
+                if not tick % _TICKS_BETWEEN_CHECKS and address not in self._client.nthreads():
+                    raise InterruptedJobError
                 watcher.progress(*self._progress)
                 watcher.check()
                 with suppress(TimeoutError):
@@ -179,7 +186,8 @@ def _run_remotely(task: Task, *parcels: Parcel) -> Outcome:
 
     def is_wanted() -> bool:
         # The state changes when the job is cancelled, and when its server dies.
-        return bool(host.state.tasks[key].state == "executing")
+        is_closing = host.status.name in ("closing", "closed")
+        return bool(host.state.tasks[key].state == "executing") and not is_closing
 
     def report(share: float, stage: str) -> None:
         host.log_event(_PROGRESS_TOPIC, (key, share, stage))

@@ -12,6 +12,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from importlib import import_module
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -27,11 +28,12 @@ _PR_SET_PDEATHSIG = 1
 _supervisor: Connection | None = None
 _asking = threading.Lock()
 _threads = 0
+_all_cpus = cache(cpu_quota)
 
 
 def threads() -> int:
     """The CPUs that the present work may use for now."""
-    return _threads or cpu_quota()
+    return _threads or _all_cpus()
 
 
 def keep(size: int) -> None:

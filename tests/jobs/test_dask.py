@@ -24,7 +24,7 @@ from tests.jobs.helpers import (
     until_training,
 )
 
-pytest.importorskip("distributed")
+distributed = pytest.importorskip("distributed")
 
 
 @pytest.fixture
@@ -80,6 +80,19 @@ def test_jobs_run_on_a_cluster(start_dask, start_service, tmp_path):
     nodes.remove(node)
     until(lambda: is_gone(process))
     until(lambda: show(service, job_id)["tries"] > 1)
+    until_training(service, job_id)
+
+    # It moves again when that worker is retired.
+    _, process = until(lambda: busy_process(nodes))
+    tries = show(service, job_id)["tries"]
+    with distributed.Client(address, set_as_default=False) as client:
+        until(lambda: len(client.nthreads()) == 1)
+        retiring = list(client.nthreads())
+        nodes = [start_dask("three", "worker", address, *options)]
+        client.wait_for_workers(2)
+        client.retire_workers(retiring)
+    until(lambda: is_gone(process))
+    until(lambda: show(service, job_id)["tries"] > tries)
     until_training(service, job_id)
 
     _, process = until(lambda: busy_process(nodes))

@@ -20,15 +20,21 @@ from tests.jobs.helpers import until
         ({"cpu/cpu.cfs_quota_us": "50000\n", "cpu/cpu.cfs_period_us": "100000\n"}, 1, None),
         ({"cpu/cpu.cfs_quota_us": "-1\n", "cpu/cpu.cfs_period_us": "100000\n"}, 16, None),
         ({"memory/memory.limit_in_bytes": "8000\n"}, 16, 6000),
+        ({"system.slice/tm.service/memory.max": "4000\n", "memory.max": "max\n"}, 16, 3000),
+        ({"system.slice/memory.high": "400\n", "system.slice/cpu.max": "200 100\n"}, 2, 300),
+        ({"system.slice/other.service/memory.max": "4000\n"}, 16, None),
+        ({"memory/old/style/memory.limit_in_bytes": "8000\n"}, 16, 6000),
     ],
 )
 def test_container_limits_are_read(tmp_path, monkeypatch, files, cpus, memory):
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(16), raising=False)
-    unlimited = default_memory_budget(tmp_path)
+    places = tmp_path, tmp_path / "membership"
+    places[1].write_text("4:memory:/old/style\n0::/system.slice/tm.service\n")
+    unlimited = default_memory_budget(*places)
     for name, text in files.items():
-        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text)
-    assert (cpu_quota(tmp_path), default_memory_budget(tmp_path)) == (cpus, memory or unlimited)
+    assert (cpu_quota(*places), default_memory_budget(*places)) == (cpus, memory or unlimited)
 
 
 def test_past_the_budget_a_request_is_refused_and_a_job_waits():

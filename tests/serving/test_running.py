@@ -34,13 +34,14 @@ def test_past_the_memory_budget_a_large_request_is_asked_to_retry(service, strip
     """In this process, where the test can play the part of a job that holds the memory."""
     app, url = create_app(Settings(store=service.store)), f"/predict?model={striped}"
     budget = MemoryBudget(40 * 2**20)
-    app.state.guard = Guard(app.state.settings, "")
+    app.state.guard = Guard(app.state.settings, "key")
     app.state.runner = SimpleNamespace(budget=budget)
     app.state.decoders = Decoders(1, 120, budget, lambda: 0)
     large = encode(np.tile(PICTURES, (2000, 1, 1)))
 
     async def run():
         client = httpx.AsyncClient(transport=httpx.ASGITransport(app), base_url="http://localhost")
+        client.headers["Authorization"] = "Bearer key"
         with budget.reserve(budget.total - 2**21):
             refused = await client.post(url, content=large)
             assert "memory" in detail(refused, 503)
@@ -63,7 +64,7 @@ def test_a_full_disk_shows_in_health_and_refuses_uploads_but_not_predictions(
     client = start_service(service.store, min_free_space=2**60).client
     health = client.get("/health")
     assert (health.status_code, health.json()["store"]) == (503, "failing")
-    assert client.get("/v2/health/ready").status_code == 503
+    assert client.get("/v2/health/ready").status_code == 200
     assert "min_free_space" in detail(client.post("/train", files=form([("a", b"x")])), 507)
     assert client.post(f"/predict?model={striped}", content=npy_bytes(PICTURES)).status_code == 200
 

@@ -1,18 +1,23 @@
 import asyncio
+import gzip
 import stat
 import tracemalloc
+import zlib
 from itertools import pairwise
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 
 from tensormachines.app.errors import NoSpaceError
 from tensormachines.app.http.body import receive
+from tensormachines.app.http.incoming import Incoming
+from tensormachines.app.resources import MemoryBudget
 from tensormachines.app.settings import Settings
 from tensormachines.app.store import Store
-from tensormachines.core.errors import DataError, TooLargeError
+from tensormachines.core.errors import DataError, OptionError, TooLargeError
 
 FORM = "multipart/form-data; boundary=Edge"
 END = b"--Edge--\r\n"
@@ -34,7 +39,9 @@ def send(tmp_path):
     store, folder = Store(tmp_path / "store"), tmp_path / "upload"
     folder.mkdir()
 
-    def run(chunks, content_type=FORM, length=None, durable=False, **settings):
+    def run(
+        chunks, content_type=FORM, length=None, durable=False, coding=None, memory=2**30, **settings
+    ):
         pending = iter(chunks)
 
         async def next_message():
@@ -44,9 +51,16 @@ def send(tmp_path):
 
         headers = [(b"content-type", content_type.encode())]
         headers += [(b"content-length", b"%d" % length)] if length else []
-        app = SimpleNamespace(state=SimpleNamespace(settings=Settings(**settings), store=store))
-        scope = {"type": "http", "app": app, "headers": headers, "query_string": b"model=a"}
-        return asyncio.run(receive(Request(scope, next_message), lambda: folder, durable=durable))
+        state = SimpleNamespace(settings=Settings(**settings), store=store)
+        state.runner = SimpleNamespace(budget=MemoryBudget(memory))
+        headers += [(b"content-encoding", coding)] if coding else []
+        scope = {"type": "http", "headers": headers, "query_string": b"model=a"}
+        scope["app"] = SimpleNamespace(state=state)
+        request = Request(scope, Incoming(scope, next_message, state.settings))
+        try:
+            return asyncio.run(receive(request, lambda: folder, durable=durable))
+        finally:
+            assert state.runner.budget.used == 0
 
     run.folder = folder
     return run
@@ -92,9 +106,9 @@ def test_a_large_body_streams_to_disk(send):
 
 
 def test_limits_refuse_before_the_rest_is_read(send):
-    with pytest.raises(TooLargeError, match="max_body_bytes"):
+    with pytest.raises(HTTPException, match=r"413.*max_body_bytes"):
         send([None], length=1001, max_body_bytes=1000)
-    with pytest.raises(TooLargeError, match="max_body_bytes"):
+    with pytest.raises(HTTPException, match=r"413.*max_body_bytes"):
         send([bytes(600), bytes(600), None], "image/png", max_body_bytes=1000)
     with pytest.raises(NoSpaceError, match="min_free_space"):
         send([None], length=1, durable=True, min_free_space=2**60)
@@ -112,3 +126,45 @@ def test_a_body_that_stops_early_is_never_taken_for_a_whole_one(send):
         send([b"--Edge\r\nno header at all\r\n\r\n"])
     with pytest.raises(DataError, match="boundary"):
         send([first + END], "multipart/form-data")
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_compressed_body_arrives_whole_however_it_is_cut(send, seed):
+    rng = np.random.default_rng(seed)
+    halves = [bytes(rng.choice([0, 2**20, 3_000_000])) + rng.bytes(seed * 99) for _ in range(2)]
+    halves[0] = b"x" + halves[0][1:]
+    whole = b"".join(halves)
+    packed = b"".join(map(gzip.compress, halves)) if seed % 2 else zlib.compress(whole)
+    cuts = [0, *sorted({*rng.integers(1, len(packed), seed * 9)}), len(packed)]
+    chunks = [packed[a:b] for a, b in pairwise(cuts)]
+    assert content(send(chunks, "image/png", coding=b"gzip").uploads[0]) == whole
+
+
+def test_a_compressed_body_that_is_damaged_or_too_large_is_refused(send):
+    packed = gzip.compress(bytes(3_000_000))
+    for chunk, coding, message, limits in (
+        (packed[:-3], b"gzip", "422.*cut short", {}),
+        (b"plain text", b"gzip", "422.*not gzip", {}),
+        (packed, b"br", "415", {}),
+        (packed, b"gzip", "413.*max_body_bytes", {"max_body_bytes": 2**20}),
+        (packed, b"gzip", "413.*max_unpacked_bytes", {"max_unpacked_bytes": 2**20}),
+    ):
+        with pytest.raises(HTTPException, match=message):
+            send([chunk], "image/png", coding=coding, **limits)
+
+
+def test_with_the_memory_budget_full_a_body_goes_to_the_disk(send):
+    chunks = [bytes(1000)] * 3
+    assert isinstance(send(chunks, "image/png").uploads[0].content, bytes)
+    assert send(chunks, "image/png", memory=1500).uploads[0].content.stat().st_size == 3000
+
+
+def test_a_part_without_a_file_name_is_a_file_unless_it_reads_like_a_path(send):
+    text = part("files", b"\x89PNG\r\n") + part("files", b"") + part("files", b"1,2\n3,4") + END
+    uploads = send([text[at : at + 1] for at in range(len(text))]).uploads
+    assert [upload[:2] for upload in uploads] == [
+        ("files[0]", b"\x89PNG\r\n"),
+        ("files[1]", b"1,2\n3,4"),
+    ]
+    with pytest.raises(OptionError, match="files=@PATH"):
+        send([part("files", "photos/Zoë.png".encode()) + END])

@@ -6,6 +6,7 @@ import orjson
 from fastapi import APIRouter, Request, Response
 
 from tensormachines.app.http.call import Call
+from tensormachines.app.http.negotiation import preferred_type
 from tensormachines.app.http.openapi import FLAT, UPRIGHT, in_query, request_body
 from tensormachines.app.schemas.answering import (
     EvaluateFields,
@@ -98,7 +99,7 @@ async def explain(request: Request) -> Response:
         found = await call.compute(
             stored, queries, lambda: explanation(stored.model, queries, fields), heavy=True
         )
-        if not _wants_picture(request.headers.get("accept", "")):
+        if preferred_type(request, "application/json", "image/png") != "image/png":
             return await call.compute(
                 stored, queries, lambda: _explained(stored, found), heavy=True
             )
@@ -118,9 +119,3 @@ def _explained(stored: StoredModel, found: dict[str, Any]) -> Response:
     # A row at a time, since orjson holds the GIL and a photo has millions of numbers.
     rows = (orjson.dumps(row, option=orjson.OPT_SERIALIZE_NUMPY) for row in found["importance"])
     return _json(stored, found | {"importance": list(map(orjson.Fragment, rows))})
-
-
-def _wants_picture(accept: str) -> bool:
-    listed = (entry.partition(";")[0].strip().lower() for entry in accept.split(","))
-    known = [kind for kind in listed if kind in ("application/json", "image/png", "image/*")]
-    return bool(known) and known[0] != "application/json"

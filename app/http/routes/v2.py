@@ -1,16 +1,17 @@
 """The Open Inference Protocol (KServe V2) over REST, on the prediction code of /predict."""
 
 import asyncio
+import sqlite3
 from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, HTTPException, Path, Request, Response
 
+from tensormachines.app.errors import ServiceError
 from tensormachines.app.http.body import Body
 from tensormachines.app.http.call import Call, Source
 from tensormachines.app.http.openapi import UPRIGHT
-from tensormachines.app.http.routes.health import check
 from tensormachines.app.http.routes.models import Name
 from tensormachines.app.http.tensors import (
     HEADER_LENGTH,
@@ -56,10 +57,13 @@ async def live() -> dict[str, bool]:
     return {"live": True}
 
 
-@router.get("/health/ready", summary="Are the store and the workers in order?")
+@router.get("/health/ready", summary="Can the server answer predictions?")
 def ready(request: Request) -> dict[str, bool]:
-    if faults := check(request.app.state)["problems"]:
-        raise HTTPException(503, " ".join(faults))
+    """Faults that stop only training, such as a full disk, show in /health and not here."""
+    try:
+        request.app.state.store.models.count()
+    except (sqlite3.Error, ServiceError) as error:
+        raise HTTPException(503, f"The store cannot be read: {error}") from None
     return {"ready": True}
 
 
@@ -138,10 +142,9 @@ async def _parse(
     declared = request.headers.get(HEADER_LENGTH, str(body.size))
     if not declared.isdecimal() or len(declared) > 18:
         raise OptionError(f"{HEADER_LENGTH} must be the number of bytes of JSON in the body.")
-    compressed = request.headers.get("content-encoding", "identity") != "identity"
     length = int(declared) if HEADER_LENGTH in request.headers else None
-    parse = partial(read_request, body.uploads[0], length, compressed, call.settings)
-    if compressed or int(declared) > _INLINE_JSON_BYTES:
+    parse = partial(read_request, body.uploads[0], length)
+    if int(declared) > _INLINE_JSON_BYTES:
         return await call.decode(body.uploads, parse, JSON_MEMORY * body.size)
     if isinstance(body.uploads[0].content, bytes):
         return parse()

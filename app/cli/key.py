@@ -1,0 +1,28 @@
+"""tensormachines key"""
+
+from argparse import ArgumentParser, Namespace
+
+from tensormachines.app.cli.exits import Exit, Failure
+from tensormachines.app.cli.serve import settings_from
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--store", help="The service's store. By default TENSORMACHINES_STORE, or models_store."
+    )
+
+
+def run(arguments: Namespace) -> None:
+    settings = settings_from(arguments)
+    if settings.api_key:
+        print(settings.api_key.get_secret_value())
+        return
+    path = settings.store / "api_key"
+    try:
+        print(path.read_text().strip())
+    except OSError as error:
+        raise Failure(
+            Exit.REFUSED,
+            f"{path} cannot be read ({error.strerror}): the service makes it at its first start. "
+            "Run this as the service's user, and name its folder with --store.",
+        ) from None

@@ -1,0 +1,39 @@
+"""uvicorn's HTTP/1.1 protocol, made to ignore offers of an upgrade."""
+
+import asyncio
+
+import httptools
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+
+
+class HttpProtocol(HttpToolsProtocol):
+    """Java and `curl --http2` offer h2c, at which the parser stops and would lose the body."""
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        # Each request gets a shallow copy of this state, so they share the inner dictionary.
+        self.app_state = self.app_state | {"connection": {}}
+
+    def data_received(self, data: bytes) -> None:
+        self._unset_keepalive_if_required()
+        try:
+            while data := self._parse(data):
+                self.parser = httptools.HttpRequestParser(self)
+        except httptools.HttpParserError:
+            self.send_400_response("Invalid HTTP request received.")
+
+    def _should_upgrade(self) -> bool:
+        """uvicorn starts no request for which this is true."""
+        return any(name == b"upgrade" for name, _ in self.headers)
+
+    def _parse(self, data: bytes) -> bytes:
+        """What must be parsed anew: a request without its offer, and all that followed it."""
+        try:
+            self.parser.feed_data(data)
+        except httptools.HttpParserUpgrade as offer:
+            if self._should_upgrade():  # Else it was CONNECT, which is being refused.
+                version = self.parser.get_http_version().encode()
+                lines = [b"%s %s HTTP/%s" % (self.parser.get_method(), self.url, version)]
+                lines += [b"%s: %s" % pair for pair in self.headers if pair[0] != b"upgrade"]
+                return b"\r\n".join([*lines, b"", data[offer.args[0] :]])
+        return b""
