@@ -94,7 +94,9 @@ class Loaded:
         return explanation(self._stored.model, self._read(inputs, given), given)
 
     def _read(self, inputs: Inputs, fields: ReadFields, labelled: bool = False) -> Queries:
-        options = read_options(self._stored, fields, self._settings.memory_budget)
+        options = read_options(
+            self._stored, fields, self._settings.memory_budget, labelled=labelled
+        )
         if isinstance(inputs, np.ndarray):
             assert options.target
             values = real_numbers("The array", inputs)

@@ -54,9 +54,12 @@ class Original:
     def of(cls, picture: Array) -> Self:
         return cls((picture.shape[0], picture.shape[1]), picture.view)
 
+    def picture(self) -> Array:
+        assert self.load is not None
+        return self.load()
+
     def extract(self, extractor: Extractor, networks: Networks) -> Extracted:
         found = self.extracted.get(extractor.key)
         if found is None:
-            assert self.load is not None
-            found = self.extracted[extractor.key] = extractor(self.load(), networks)
+            found = self.extracted[extractor.key] = extractor(self.picture(), networks)
         return found

@@ -3,12 +3,13 @@
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal, Self
+from typing import Literal, Self, TypedDict
 
 import numpy as np
-from numpy.typing import NDArray
 
-Array = NDArray[Any]
+from tensormachines.core.originals import Array as Array
+from tensormachines.core.originals import Original
+
 Label = bool | int | float | str
 Order = Literal["row", "column"]
 
@@ -21,19 +22,51 @@ class Samples:
         (row, column) or (row, column, rgb) arrays that differ in size and colour.
     pictures: the values are levels from 0 to 255, as uint8, or float32 if they are finer.
     order: how flat rows were flattened, where the user or the file format says so.
+    originals: where the pictures have been reduced, each one in full detail.
     """
 
     values: Array | list[Array]
     pictures: bool = False
     order: Order | None = None
+    originals: list[Original] | None = None
 
     def __len__(self) -> int:
         return len(self.values)
 
     def take(self, indices: Sequence[int] | Array) -> Self:
+        originals = self.originals and [self.originals[index] for index in indices]
         if isinstance(self.values, list):
-            return replace(self, values=[self.values[index] for index in indices])
-        return replace(self, values=self.values[np.asarray(indices, dtype=np.intp)])
+            return replace(self, values=[self.values[at] for at in indices], originals=originals)
+        return replace(self, values=self.values[np.asarray(indices, np.intp)], originals=originals)
+
+    def in_detail(self) -> list[Original] | None:
+        """The originals. A picture that has none is its own."""
+        if self.originals is None and self.pictures:
+            return list(map(Original.of, self.values))
+        return self.originals
+
+
+@dataclass(frozen=True)
+class LabelledSamples:
+    """`labels`, `groups` and `sources` have one entry a sample."""
+
+    samples: Samples
+    labels: Sequence[Label] | None
+    groups: Sequence[Label] | None = None
+    sources: Sequence[str] | None = None
+
+    def take(self, indices: Sequence[int] | Array) -> "LabelledSamples":
+        return LabelledSamples(
+            self.samples.take(indices),
+            self.labels and [self.labels[index] for index in indices],
+            self.groups and [self.groups[index] for index in indices],
+            self.sources and [self.sources[index] for index in indices],
+        )
+
+
+class Skipped(TypedDict):
+    source: str
+    reason: str
 
 
 def plain_label(label: Label | np.generic) -> Label:

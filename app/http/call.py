@@ -31,7 +31,7 @@ from tensormachines.app.readers import (
 from tensormachines.app.readers.guards import OverAllowanceError
 from tensormachines.app.schemas.answering import QueryFields
 from tensormachines.app.schemas.fields import parse_fields
-from tensormachines.app.serving.reading import crops, is_npy, read_json_upload, read_options
+from tensormachines.app.serving.reading import is_npy, read_json_upload, read_options
 from tensormachines.app.store import StoredModel
 from tensormachines.core.errors import DataError, OptionError
 from tensormachines.core.samples import Array, Samples
@@ -122,8 +122,8 @@ class Call:
     ) -> Queries:
         """side: keep pictures this long, rather than as long as the model needs."""
         numbers, uploads = source
-        options = read_options(stored, fields, self.budget.total, side)
-        is_body, searches = uploads[0].name == BODY_NAME, crops(stored, fields)
+        options = read_options(stored, fields, self.budget.total, side, labelled=labelled)
+        is_body, searches = uploads[0].name == BODY_NAME, options.prepare.needs_pictures
         if numbers is not None and not searches:
             return json_queries(numbers, options, labelled=labelled)
         if is_body and not (labelled or searches) and is_npy(uploads[0]):

@@ -2,16 +2,18 @@
 
 import math
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import PurePosixPath
-from typing import Any
+from typing import Any, NamedTuple
 
+from tensormachines.app import networks
 from tensormachines.app.jobs.job import READ_END, TRAIN_END, Supervisor, Task
 from tensormachines.app.readers import (
     Dataset,
     ReadFields,
     ReadOptions,
-    Target,
     Upload,
     read_training,
 )
@@ -19,15 +21,17 @@ from tensormachines.app.resources import size_text
 from tensormachines.app.store.database import json_text
 from tensormachines.app.store.files import StoredModel, read_model_file, write_model_file
 from tensormachines.app.store.models import NEW_MODEL_FILE, NewVersion
-from tensormachines.app.store.samples import Batch, join
+from tensormachines.app.store.samples import Batch, Keeper, join
+from tensormachines.core.compute import Compute
 from tensormachines.core.errors import DataError, InputError, OptionError, TooLargeError
-from tensormachines.core.model.metrics import evaluate
 from tensormachines.core.model.model import Model
 from tensormachines.core.options import Options
 from tensormachines.core.preprocessing.images import working_side
-from tensormachines.core.samples import Label, label_key
+from tensormachines.core.samples import Label, LabelledSamples, label_key
+from tensormachines.core.training.faces import Cropping
 from tensormachines.core.training.memory import training_bytes
-from tensormachines.core.training.train import train
+from tensormachines.core.training.report import Provenance
+from tensormachines.core.training.train import Previous, train
 
 _GENERAL_OPTIONS = ("features", "shape", "seed", "false_alarm_rate")
 
@@ -42,6 +46,15 @@ class _Plan:
     upload: Dataset | None
 
 
+class _Context(NamedTuple):
+    """What training is told beside the samples and options."""
+
+    test: LabelledSamples | None
+    previous: Previous | None
+    cropping: Cropping
+    provenance: Provenance
+
+
 def run_task(task: Task, supervisor: Supervisor) -> NewVersion:
     started = time.perf_counter()
     supervisor.hold(_reading_bytes(task))
@@ -50,14 +63,13 @@ def run_task(task: Task, supervisor: Supervisor) -> NewVersion:
     given = plan.base.options if plan.base else task.order.options
     batches = [batch for _, batch in plan.kept] + ([plan.new] if plan.new else [])
     whole = join(batches)
-    model = _train_version(task, whole, _options(given), supervisor)
     origin = plan.base or plan.upload
     assert origin is not None
-    _complete_report(model, plan, origin.cropped, supervisor)
-    model.report["seconds"] = round(time.perf_counter() - started, 3)
+    fit = partial(_train, whole, _context(task, plan, started), task.memory, supervisor)
+    model = _train_version(task, whole, _options(given), fit)
 
     supervisor.progress(TRAIN_END, "storing")
-    stored = StoredModel(task.name, task.version, model, origin.cropped, origin.columns, given)
+    stored = StoredModel(task.name, task.version, model, origin.columns, given)
     write_model_file(task.folder / NEW_MODEL_FILE, stored)
     names = [name for name, _ in plan.kept] + ([plan.new.write(task.folder)] if plan.new else [])
     labels = whole.classes() | (_reported_classes(plan.upload) if plan.upload else set())
@@ -91,9 +103,9 @@ def _plan_training(task: Task, supervisor: Supervisor) -> _Plan:
 
 def _plan_addition(task: Task, supervisor: Supervisor) -> _Plan:
     base, kept = _read_base(task, supervisor)
-    if task.order.fields.get("crop") == ("none" if base.cropped else "face"):
+    if task.order.fields.get("crop") == ("none" if base.model.finder else "face"):
         raise OptionError("`crop` must stay as the model was trained: leave it out.")
-    upload = _read(task, _options(base.options), base.target(base.cropped), supervisor)
+    upload = _read(task, _options(base.options), base, supervisor)
     labels = _labels_to_add(upload, {label for _, old in kept for label in old.labels or ()})
     new = Batch(base.model.conform(upload.samples), labels, upload.groups, upload.sources)
     return _Plan(kept, new, base, upload)
@@ -129,15 +141,19 @@ _PLANS = {"train": _plan_training, "add_samples": _plan_addition, "remove_class"
 
 def _read_base(task: Task, supervisor: Supervisor) -> tuple[StoredModel, list[tuple[str, Batch]]]:
     model_file, *batches = task.base
-    return read_model_file(model_file), [(path.name, Batch.read(path)) for path in batches]
+    base = read_model_file(model_file)
+    return base, [(path.name, Batch.read(path, bool(base.model.finder))) for path in batches]
 
 
-def _read(task: Task, options: Options, target: Target | None, supervisor: Supervisor) -> Dataset:
+def _read(
+    task: Task, options: Options, base: StoredModel | None, supervisor: Supervisor
+) -> Dataset:
     uploads = [Upload(name, task.folder / file, field) for name, file, field in task.order.uploads]
+    finds_faces = bool(base.model.finder) if base else task.order.fields.get("crop") == "face"
     reading = ReadOptions(
         fields=ReadFields(**task.order.fields),
-        target=target,
-        working_side=working_side(options.shape),
+        target=base.target() if base else None,
+        prepare=Keeper(working_side(options.shape), needs_pictures=finds_faces),
         shape=options.shape,
         memory=task.memory,
         threads=supervisor.threads(),
@@ -150,10 +166,12 @@ def _read(task: Task, options: Options, target: Target | None, supervisor: Super
     )
 
 
-def _train_version(task: Task, batch: Batch, options: Options, supervisor: Supervisor) -> Model:
+def _train_version(
+    task: Task, batch: Batch, options: Options, fit: Callable[[Options, list[str]], Model]
+) -> Model:
     """Options that need two classes rest while removals have left one: erasing comes first."""
     try:
-        return _train(batch, options, task.memory, supervisor)
+        return fit(options, [])
     except InputError as error:
         if task.kind == "train" or len(batch.classes()) != 1 or options.normal is not None:
             if task.kind != "remove_class":
@@ -163,15 +181,21 @@ def _train_version(task: Task, batch: Batch, options: Options, supervisor: Super
                 f"use DELETE /models/{task.name}."
             ) from None
     general = {name: getattr(options, name) for name in _GENERAL_OPTIONS}
-    model = _train(batch, Options(**general), task.memory, supervisor)
-    model.report["notes"].append(
+    note = (
         "Only one class is left, so this version is a one-class model. The options that it was "
         "first trained with apply again once a second class is added."
     )
-    return model
+    return fit(Options(**general), [note])
 
 
-def _train(batch: Batch, options: Options, memory: int, supervisor: Supervisor) -> Model:
+def _train(
+    batch: Batch,
+    context: _Context,
+    memory: int,
+    supervisor: Supervisor,
+    options: Options,
+    notes: list[str],
+) -> Model:
     values = batch.samples.values
     shapes = {one.shape for one in values} if isinstance(values, list) else {values.shape[1:]}
     shape = max(shapes, key=math.prod)
@@ -191,26 +215,30 @@ def _train(batch: Batch, options: Options, memory: int, supervisor: Supervisor) 
         options,
         groups=batch.groups,
         sources=batch.sources,
-        memory_budget=memory,
-        progress=lambda share, stage: supervisor.progress(
-            READ_END + share * (TRAIN_END - READ_END), stage
+        test=context.test,
+        previous=context.previous,
+        cropping=context.cropping,
+        provenance=replace(context.provenance, notes=[*context.provenance.notes, *notes]),
+        compute=Compute(memory, supervisor.threads(), networks.run, supervisor.progress).during(
+            READ_END, TRAIN_END
         ),
     )
 
 
-def _complete_report(model: Model, plan: _Plan, cropped: bool, supervisor: Supervisor) -> None:
-    report, upload = model.report, plan.upload
-    report["crop"] = "face" if cropped else "none"
-    report["skipped"] = upload.skipped if upload else []
+def _context(task: Task, plan: _Plan, started: float) -> _Context:
+    upload, base, fields = plan.upload, plan.base, ReadFields(**task.order.fields)
     if upload:
-        report["labels_from"] = upload.labels_from
-        report["notes"] = [*upload.notes, *report["notes"]]
-    elif plan.base:
-        report["labels_from"] = plan.base.report["labels_from"]
-    report["test"] = None
-    if upload and (test := upload.test) and test.labels:
-        supervisor.progress(TRAIN_END, "testing")
-        report["test"] = evaluate(model, test.samples, test.labels)
+        provenance = Provenance(upload.labels_from, upload.skipped, upload.notes, started)
+    else:
+        assert base is not None
+        provenance = Provenance(base.report["labels_from"], started=started)
+    test = upload.test if upload else None
+    return _Context(
+        LabelledSamples(test.samples, test.labels, sources=test.sources) if test else None,
+        Previous(base.model) if base else None,
+        Cropping(fields.crop, may_drop_classes=fields.skip_damaged),
+        provenance,
+    )
 
 
 def _summary(report: dict[str, Any]) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from tensormachines.app.readers.labels.values import typed_form
 from tensormachines.app.readers.light import is_light
 from tensormachines.app.readers.options import Columns, Limits, ReadFields, ReadOptions, Target
 from tensormachines.app.readers.queries import json_queries, npy_queries, read_queries
-from tensormachines.app.readers.results import Dataset, Faceless, Queries, Skipped, Upload
+from tensormachines.app.readers.results import Dataset, Faceless, Queries, Upload
 from tensormachines.app.readers.training import read_training
 
 __all__ = [
@@ -17,7 +17,6 @@ __all__ = [
     "Queries",
     "ReadFields",
     "ReadOptions",
-    "Skipped",
     "Target",
     "Upload",
     "is_light",

@@ -2,26 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from tensormachines.app.readers.images.decoding import Size, is_picture_shape
+from tensormachines.app.readers.images.decoding import is_picture_shape
 from tensormachines.app.readers.options import Columns, ReadOptions, Target
 from tensormachines.core.errors import DataError
+from tensormachines.core.model.preprocessor import Prepared
 from tensormachines.core.samples import Array, Label, Order
-
-if TYPE_CHECKING:
-    from tensormachines.core.faces.crop import Box
-
-
-@dataclass(slots=True)
-class Picture:
-    """cuts: the whole picture or, when cropping, one for each of the boxes around its faces."""
-
-    cuts: list[Array]
-    boxes: "list[Box] | None"
-    size: Size
 
 
 @dataclass(slots=True)
@@ -32,7 +20,7 @@ class Batch:
     """
 
     path: str
-    values: Array | list[Picture]
+    values: Array | list[Prepared]
     archive: str | None = None
     single: bool = False
     labels: list[Label] | None = None

@@ -12,12 +12,11 @@ from tensormachines.app.readers.formats.matlab import matlab_arrays
 from tensormachines.app.readers.formats.named_arrays import bundle_batches
 from tensormachines.app.readers.formats.npy import npz_arrays, read_idx, read_npy
 from tensormachines.app.readers.guards import Allowance, blaming
-from tensormachines.app.readers.images.cropping import Crop, Probe
 from tensormachines.app.readers.images.files import PictureFiles
 from tensormachines.app.readers.options import ReadOptions
-from tensormachines.app.readers.results import Skipped, Upload
+from tensormachines.app.readers.results import Upload
 from tensormachines.core.errors import DataError
-from tensormachines.core.samples import Array
+from tensormachines.core.samples import Array, Skipped
 
 _BUNDLE_KINDS = ("npz", "matlab", "matlab_hdf5", "hdf5")
 _FORMATS = "a picture, a zip or tar, a NumPy, MATLAB, HDF5 or IDX array, a CSV table or JSON"
@@ -56,14 +55,12 @@ class Contents:
         self,
         uploads: Sequence[Upload],
         *,
-        crop: Crop = None,
-        probe: Probe | None = None,
         progress: Callable[[float], None] | None = None,
     ) -> None:
         if len(uploads) == 1 and uploads[0].name:
             self.names = uploads[0].name
         walk = Walk(self.allowance, self.options.fields.encoding)
-        pictures = PictureFiles(self.options, self.allowance, crop, probe, self._damaged)
+        pictures = PictureFiles(self.options, self.allowance, self._damaged)
         with closing(pictures), closing(walk.files(uploads)) as files:
             for file in files:
                 with blaming(file.path):

@@ -21,7 +21,6 @@ from tensormachines.app.readers.formats.named_arrays import (
     split_and_role,
 )
 from tensormachines.app.readers.guards import blaming, shape_text
-from tensormachines.app.readers.images.cropping import Crop, prepare
 from tensormachines.app.readers.images.decoding import array_pictures, is_picture_shape
 from tensormachines.app.readers.labels.files import LabelFile
 from tensormachines.app.readers.labels.paths import stem
@@ -126,7 +125,7 @@ def _settle_texts(contents: Contents, labelled: bool) -> None:
         elif options.target is None and batch.columns is not None:
             # Further tables are read by the columns of the first.
             shape, classes = (len(batch.columns["features"]),), list(set(batch.labels or ()))
-            options = replace(options, target=Target(shape, False, False, batch.columns, classes))
+            options = replace(options, target=Target(shape, False, batch.columns, classes))
         contents.batches.append(batch)
 
 
@@ -153,10 +152,10 @@ def share_out(values: list[Label], batches: list[Batch]) -> list[list[Label]]:
     return [values[end - len(batch) : end] for batch, end in zip(batches, ends, strict=True)]
 
 
-def search_arrays(batch: Batch, options: ReadOptions, crop: Crop) -> None:
-    """Look for faces in a batch of matrices, as in pictures."""
+def prepare_arrays(batch: Batch, options: ReadOptions) -> None:
+    """Take a batch of matrices as pictures, for a model that needs those."""
     values = batch.values
-    if isinstance(values, list):
+    if isinstance(values, list) or not options.prepare.needs_pictures:
         return
     target = options.target
     shape = options.shape or (target.sample_shape if target else None)
@@ -168,6 +167,5 @@ def search_arrays(batch: Batch, options: ReadOptions, crop: Crop) -> None:
             "face can be sought: send pictures or matrices, or train with `crop=none`."
         )
     batch.values = [
-        prepare(levels, (len(levels), len(levels[0])), options.working_side, crop)
-        for levels in array_pictures(values)
+        options.prepare(levels, (len(levels), len(levels[0]))) for levels in array_pictures(values)
     ]

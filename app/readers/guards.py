@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from tensormachines.app.readers.options import Limits
-from tensormachines.core.errors import DataError, InputError, TooLargeError
+from tensormachines.core.errors import DataError, InputError, NetworkError, TooLargeError
 
 
 def past_limit(name: str, fact: str, limits: Limits, setting: str) -> TooLargeError:
@@ -81,7 +81,7 @@ def blaming(name: str) -> Iterator[None]:
     """Format libraries raise almost anything on bad bytes: put the file's name to it."""
     try:
         yield
-    except InputError:
+    except (InputError, NetworkError):
         raise
     except MemoryError as error:
         raise TooLargeError(f"{name} does not fit in memory: send less data at once.") from error

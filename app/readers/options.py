@@ -7,7 +7,7 @@ from typing import Literal, TypedDict
 
 from pydantic import BaseModel, Field, PositiveInt, field_validator
 
-from tensormachines.core.preprocessing.images import WORKING_SIDE
+from tensormachines.core.model.preprocessor import Preparer, Preprocessor
 from tensormachines.core.samples import Label, Order
 
 GIB = 1 << 30
@@ -130,7 +130,6 @@ class Target:
 
     sample_shape: tuple[int, ...]
     takes_pictures: bool
-    cropped: bool = False
     columns: Columns | None = None
     classes: Sequence[Label] = ()
 
@@ -142,11 +141,14 @@ class Target:
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """shape: the training option. memory: the bytes that reading may take."""
+    """prepare: what is kept of each picture. shape: the training option.
+
+    memory: the bytes that reading may take.
+    """
 
     fields: ReadFields = field(default_factory=ReadFields)
     target: Target | None = None
-    working_side: int = WORKING_SIDE
+    prepare: Preparer = field(default_factory=Preprocessor)
     shape: tuple[int, ...] | None = None
     memory: int = 4 * GIB
     threads: int = 1

@@ -1,36 +1,32 @@
 """An upload or a request body as samples for a model to answer."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Iterator, Sequence
+from itertools import groupby
 
 import numpy as np
 
 from tensormachines.app.readers.batches import Batch, is_one_sample, real_numbers, samples_first
 from tensormachines.app.readers.contents import Contents
 from tensormachines.app.readers.formats.npy import view_npy
-from tensormachines.app.readers.gathering import gather, search_arrays, share_out
+from tensormachines.app.readers.gathering import gather, prepare_arrays, share_out
 from tensormachines.app.readers.guards import Allowance
-from tensormachines.app.readers.images.cropping import Crop
-from tensormachines.app.readers.images.decoding import Size
 from tensormachines.app.readers.labels.labelling import label_batches
 from tensormachines.app.readers.labels.values import one_each
 from tensormachines.app.readers.options import Limits, ReadOptions
-from tensormachines.app.readers.results import Faceless, Queries, Skipped, Upload
+from tensormachines.app.readers.results import Faceless, Queries, Upload
 from tensormachines.core.errors import DataError
-from tensormachines.core.samples import Array, Label, Samples
-
-if TYPE_CHECKING:
-    from tensormachines.core.faces.crop import Box
+from tensormachines.core.faces.finder import Box
+from tensormachines.core.model.preprocessor import samples_of
+from tensormachines.core.originals import Size
+from tensormachines.core.samples import Array, Label, Samples, Skipped
 
 
 def read_queries(
     uploads: Sequence[Upload], options: ReadOptions, limits: Limits, *, labelled: bool = False
 ) -> Queries:
-    """If `labelled`, a set that is split gives only its test part, and a photo only one face."""
+    """If `labelled`, a set that is split gives only its test part."""
     contents = Contents(options, Allowance(limits, options.memory))
-    contents.read(
-        [upload for upload in uploads if upload.field == "files"], crop=_crop(options, labelled)
-    )
+    contents.read([upload for upload in uploads if upload.field == "files"])
     label_files = gather(contents, labelled=labelled)
     batches = contents.batches
     if labelled:
@@ -66,7 +62,7 @@ def json_queries(
         if options.fields.labels is None:
             raise _no_labels("The body")
         labels = one_each("`labels`", options.fields.labels, count, lenient=False)
-    if not isinstance(samples, list) and _crop(options, labelled) is None:
+    if not isinstance(samples, list) and not options.prepare.needs_pictures:
         nothing = [None] * count
         part = Samples(samples, False, options.fields.order)
         return Queries([part], range(count), nothing, nothing, nothing, labels)
@@ -75,12 +71,6 @@ def json_queries(
     for batch, share in zip(batches, share_out(labels, batches) if labels else (), strict=False):
         batch.labels = share
     return _queries(batches, options, [], labelled=labelled, named=False)
-
-
-def _crop(options: ReadOptions, labelled: bool) -> Crop:
-    if options.target is None or not options.target.cropped:
-        return None
-    return "largest face" if labelled else "every face"
 
 
 def _no_labels(name: str) -> DataError:
@@ -95,7 +85,6 @@ def _queries(
     labelled: bool,
     named: bool,
 ) -> Queries:
-    parts: list[Samples] = []
     indices: list[int] = []
     sources: list[str | None] = []
     boxes: list[Box | None] = []
@@ -103,32 +92,34 @@ def _queries(
     labels: list[Label] = []
     faceless, start = [], 0
     for batch in batches:
-        if crop := _crop(options, labelled):
-            search_arrays(batch, options, crop)
+        prepare_arrays(batch, options)
         names: Sequence[str | None] = batch.sources() if named else [None] * len(batch)
-        if isinstance(batch.values, list):
-            owners, cuts = [], []
-            for at, picture in enumerate(batch.values):
-                count = len(picture.cuts)
-                if not count:
-                    faceless.append(Faceless(start + at, names[at]))
-                owners += [at] * count
-                cuts += picture.cuts
-                boxes += [None] if picture.boxes is None else picture.boxes
-                sizes += [picture.size] * count
-            if parts and isinstance(parts[-1].values, list):
-                parts[-1].values.extend(cuts)
-            elif cuts:
-                parts.append(Samples(cuts, pictures=True))
-        else:
+        owners = []
+        for at, picture in enumerate(batch.values if isinstance(batch.values, list) else ()):
+            if not picture.reduced:
+                faceless.append(Faceless(start + at, names[at]))
+            owners += [at] * len(picture.reduced)
+            boxes += [None] if picture.boxes is None else picture.boxes
+            sizes += [picture.size] * len(picture.reduced)
+        if not isinstance(batch.values, list):
             owners = list(range(len(batch)))
             boxes += [None] * len(batch)
             sizes += [None] * len(batch)
-            parts.append(Samples(batch.values, order=options.fields.order or batch.order))
         indices += [start + at for at in owners]
         sources += [names[at] for at in owners]
         labels += [batch.labels[at] for at in owners] if batch.labels else []
         start += len(batch)
+    parts = list(filter(len, _parts(batches, options)))
     return Queries(
         parts, indices, sources, boxes, sizes, labels if labelled else None, faceless, skipped
     )
+
+
+def _parts(batches: list[Batch], options: ReadOptions) -> Iterator[Samples]:
+    """Pictures that follow each other are one part; each array is its own."""
+    for are_pictures, run in groupby(batches, lambda batch: isinstance(batch.values, list)):
+        if are_pictures:
+            yield samples_of([picture for batch in run for picture in batch.values])
+        else:
+            for batch in run:
+                yield Samples(np.asarray(batch.values), order=options.fields.order or batch.order)

@@ -3,13 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, NamedTuple, TypedDict
+from typing import Literal, NamedTuple
 
 from tensormachines.app.readers.options import Columns
+from tensormachines.core.faces.finder import Box
 from tensormachines.core.samples import Label, Samples
-
-if TYPE_CHECKING:
-    from tensormachines.core.faces.crop import Box
+from tensormachines.core.samples import Skipped as Skipped
 
 LabelSource = Literal["folders", "names", "table", "array", "field", "none"]
 
@@ -22,11 +21,6 @@ class Upload(NamedTuple):
     field: Literal["files", "labels", "groups"] = "files"
 
 
-class Skipped(TypedDict):
-    source: str
-    reason: str
-
-
 @dataclass(frozen=True)
 class Dataset:
     """A training set. `labels`, `groups` and `sources` have one entry a sample."""
@@ -36,7 +30,6 @@ class Dataset:
     groups: list[Label] | None
     sources: list[str]
     labels_from: LabelSource
-    cropped: bool = False
     columns: Columns | None = None
     skipped: list[Skipped] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
@@ -62,7 +55,7 @@ class Queries:
     parts: list[Samples]
     indices: Sequence[int]
     sources: Sequence[str | None]
-    boxes: "Sequence[Box | None]"
+    boxes: Sequence[Box | None]
     sizes: Sequence[tuple[int, int] | None]
     labels: list[Label] | None = None
     faceless: Sequence[Faceless] = ()

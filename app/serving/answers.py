@@ -1,5 +1,6 @@
 """A model's answers in the form that users get, from the service and from `load` alike."""
 
+from dataclasses import replace
 from operator import itemgetter
 from typing import Any
 
@@ -29,8 +30,9 @@ def answer(model: Model, queries: Queries, false_alarm_rate: float | None) -> An
     if not parts:
         return Answers(np.empty(0, int), np.empty((0, 1)), np.empty(0), np.empty(0, bool))
     columns = zip(*(vars(part).values() for part in parts), strict=True)
-    joined: list[Any] = [None if one[0] is None else np.concatenate(one) for one in columns]
-    return Answers(*joined)
+    *arrays, maps = columns
+    joined: list[Any] = [None if one[0] is None else np.concatenate(one) for one in arrays]
+    return replace(Answers(*joined), maps=maps[0] and [one for some in maps for one in some])
 
 
 def label_probabilities(probabilities: Array) -> Array:
@@ -115,4 +117,6 @@ def evaluation(
 def _joined(model: Model, parts: list[Samples]) -> Samples:
     if len(parts) == 1:
         return parts[0]
-    return Samples(np.concatenate([model.input_spec.frames(part) for part in parts]))
+    frames = np.concatenate([model.input_spec.frames(part) for part in parts])
+    originals = [original for part in parts for original in part.originals or ()]
+    return Samples(frames, originals=originals if len(originals) == len(frames) else None)

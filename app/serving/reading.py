@@ -2,22 +2,32 @@
 
 from typing import Any
 
+from tensormachines.app import networks
 from tensormachines.app.readers import Limits, ReadFields, ReadOptions, Upload, read_json
 from tensormachines.app.store import StoredModel
+from tensormachines.core.faces.registry import FINDERS
+from tensormachines.core.model.preprocessor import Preprocessor
 from tensormachines.core.samples import Array
 
 _NPY = b"\x93NUMPY"
 
 
-def crops(stored: StoredModel, fields: ReadFields) -> bool:
-    return stored.cropped if fields.crop == "auto" else fields.crop == "face"
-
-
 def read_options(
-    stored: StoredModel, fields: ReadFields, memory: int, side: int | None = None
+    stored: StoredModel,
+    fields: ReadFields,
+    memory: int,
+    side: int | None = None,
+    *,
+    labelled: bool = False,
 ) -> ReadOptions:
-    target = stored.target(crops(stored, fields))
-    return ReadOptions(fields, target, side or stored.model.working_side, memory=memory)
+    """side: keep whole pictures this long, for drawing on. A labelled photo gives one face."""
+    model = stored.model
+    finder = {"auto": model.finder, "face": model.finder or FINDERS["cascade"]}.get(fields.crop)
+    extractors = model.preprocessor.extractors
+    prepare = Preprocessor(model.working_side, finder, extractors, labelled, networks.run)
+    return ReadOptions(
+        fields, stored.target(), Preprocessor(side) if side else prepare, None, memory
+    )
 
 
 def content_of(upload: Upload) -> bytes:

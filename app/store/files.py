@@ -15,7 +15,6 @@ from tensormachines.core.model.model import Model
 class StoredModel:
     """One version of a model.
 
-    cropped: faces were cut out of the training pictures, and must be cut out of queries.
     columns: the layout of the table that it was trained on.
     options: the training options as the user gave them, for the versions that build on it.
     """
@@ -23,7 +22,6 @@ class StoredModel:
     name: str
     version: int
     model: Model
-    cropped: bool
     columns: Columns | None
     options: dict[str, Any]
 
@@ -31,10 +29,14 @@ class StoredModel:
     def report(self) -> dict[str, Any]:
         return self.model.report
 
-    def target(self, crop: bool) -> Target:
+    @property
+    def cropped(self) -> bool:
+        return self.model.finder is not None
+
+    def target(self) -> Target:
         """What the readers need to know to read samples for this version."""
         model = self.model
-        return Target(model.sample_shape, model.takes_pictures, crop, self.columns, model.classes)
+        return Target(model.sample_shape, model.takes_pictures, self.columns, model.classes)
 
 
 def write_file(path: Path, content: dict[str, Any]) -> None:
@@ -68,4 +70,5 @@ def write_model_file(path: Path, stored: StoredModel) -> None:
 def read_model_file(path: Path) -> StoredModel:
     """Open a .joblib file of a store. It is a pickle, so it must come from someone you trust."""
     content = read_file(path, f"The model file {path.parent.name}/{path.name}")
+    content.pop("cropped", None)  # format 1; its report says the same
     return StoredModel(**{**content, "model": Model.from_dict(content["model"])})

@@ -6,7 +6,8 @@ from sklearn.svm import SVC
 from benchmarks import datasets
 from benchmarks.accuracy import peers
 from benchmarks.accuracy.client import files_of, train_and_evaluate
-from tensormachines.core.features import Gradients
+from tensormachines.core.features.gradients import Gradients
+from tensormachines.core.features.inputs import Features
 from tensormachines.core.features.pooling import grid
 from tensormachines.core.model.metrics import calibration_error
 
@@ -54,7 +55,8 @@ def _sets():
 
 
 def _svc_on_gradients(samples, labels, train, test):
-    rows = Gradients(grid(samples.shape[1:], 9))(samples).reshape(len(samples), -1)
+    rows = Gradients(grid(samples.shape[1:], 9)).transform(Features(samples))
+    rows = rows.reshape(len(rows), -1)
     return 1 - SVC(C=10).fit(rows[train], labels[train]).score(rows[test], labels[test])
 
 

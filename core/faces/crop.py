@@ -4,13 +4,17 @@ Pictures are arrays (row, column) or (row, column, rgb) of levels from 0 to 255.
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import ClassVar
 
 import numpy as np
 from PIL import Image
 
-from tensormachines.core.faces.cascade import Face, glance, region, search
-from tensormachines.core.preprocessing.images import WORKING_SIDE
+from tensormachines.core.faces import cascade
+from tensormachines.core.faces.cascade import glance, region, search
+from tensormachines.core.faces.finder import Box, Face, FaceFinder
+from tensormachines.core.originals import Extracted, Networks, Original
+from tensormachines.core.preprocessing.images import WORKING_SIDE, shrink
 from tensormachines.core.samples import Array
 
 SEARCH_SIDE = 1000  # the longest side at which to decode a photo
@@ -23,18 +27,37 @@ BOX_WIDTH = 1.04
 BOX_LIFT = 0.06
 
 
-class Box(NamedTuple):
-    """In pixels. It may reach past the picture's edge."""
+@dataclass(frozen=True)
+class CascadeSearch:
+    """An extractor: the boxes (face, 4) as Face has them, then each face's cut."""
 
-    left: int
-    top: int
-    width: int
-    height: int
+    largest_only: bool
+    side: ClassVar[int] = SEARCH_SIDE
 
-    def within(self, height: int, width: int) -> "Box":
-        left, top = max(self.left, 0), max(self.top, 0)
-        right, bottom = min(self.left + self.width, width), min(self.top + self.height, height)
-        return Box(left, top, right - left, bottom - top)
+    @property
+    def key(self) -> str:
+        return "cascade-largest" if self.largest_only else "cascade"
+
+    def __call__(self, picture: Array, networks: Networks) -> Extracted:
+        searched = shrink(picture, SEARCH_SIDE)
+        boxes = find_faces(searched, largest_only=self.largest_only)
+        shares = np.reshape(boxes, (-1, 4)) / max(searched.shape[:2])
+        return shares, *(cut_face(searched, box) for box in boxes)
+
+
+class CascadeFinder(FaceFinder):
+    kind = "cascade"
+    side = SEARCH_SIDE
+
+    def faces(self, photo: Original, networks: Networks, *, largest_only: bool) -> list[Face]:
+        boxes, *cuts = photo.extract(CascadeSearch(largest_only), networks)
+        return [Face(box, Original.of(cut)) for box, cut in zip(boxes, cuts, strict=True)]
+
+
+def already_cut(cut: Array) -> Original:
+    """A face that the cascade cut out of a photo that is gone, as in a store of format 1."""
+    whole = np.array([[0, 0, *cut.shape[1::-1]]]) / max(cut.shape[:2])
+    return replace(Original.of(cut), extracted={CascadeSearch(True).key: (whole, cut)})
 
 
 def could_hide_face(height: int, width: int) -> bool:
@@ -68,7 +91,7 @@ def cut_face(levels: Array, box: Box) -> Array:
     return np.asarray(region(Image.fromarray(levels), area, FACE_SIZE))
 
 
-def _box(face: Face) -> Box:
+def _box(face: cascade.Face) -> Box:
     width = face.side * BOX_WIDTH
     height = width * FACE_SIZE[1] / FACE_SIZE[0]
     left, top = face.x - width / 2, face.y - face.side * BOX_LIFT - height / 2

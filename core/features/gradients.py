@@ -1,15 +1,23 @@
 """Orientation tensors: how much edge runs in each direction, in each cell of a picture."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import Any
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from tensormachines.core import priors
 from tensormachines.core.chunks import chunks
-from tensormachines.core.features.pooling import Size, grid, pool, pooling, sandwich
-from tensormachines.core.preprocessing.images import grey
+from tensormachines.core.errors import OptionError
+from tensormachines.core.features.inputs import Features
+from tensormachines.core.features.pooling import cover_cells, grid, pool, pooling, sandwich
+from tensormachines.core.features.view import Need, OneClassView, View
+from tensormachines.core.originals import Size
+from tensormachines.core.preprocessing.images import grey, is_picture_shape
+from tensormachines.core.preprocessing.input_spec import show_shape
+from tensormachines.core.priors import ViewPriors
 from tensormachines.core.samples import Array
 
 DIRECTIONS = 12
@@ -18,6 +26,8 @@ _DETAIL = 64  # gradients are taken at no more than about this many pixels a sid
 _BLUR = 0.45
 _COLOUR_WEIGHT = 0.6
 _CACHED_VALUES = 1 << 18
+_SHORTEST_SIDE = 4
+_SECONDS_A_VALUE = 2e-8
 
 _ANGLES = np.arange(DIRECTIONS) * 2 * np.pi / DIRECTIONS
 # Applied to (gx, gy, |g|), a row is positive only within one step of its own direction.
@@ -28,7 +38,7 @@ _OPPONENTS = np.array([[1, -1, 0], [0.5, 0.5, -1]], np.float32)
 
 
 @dataclass(frozen=True)
-class Gradients:
+class Gradients(View):
     """Frames (sample, row, column[, rgb]) to tensors (sample, channel, cell row, cell column).
 
     The channels are the directions and, with colour, each cell's red-green and yellow-blue.
@@ -37,36 +47,102 @@ class Gradients:
     cells: Size
     colour: bool = False
 
-    def __call__(self, frames: Array) -> Array:
-        return gradient_tensors(frames, [self])[0]
+    kind: ClassVar[str] = "gradients"
+    name: ClassVar[str] = "gradients"
+    priors: ClassVar[ViewPriors] = priors.GRADIENTS
+    augments: ClassVar[bool] = True
+
+    def transform(self, features: Features) -> Array:
+        return self.transform_all([self], features)[0]
+
+    @classmethod
+    def transform_all(cls, views: Sequence[Self], features: Features) -> list[Array]:
+        """They share the work done at every pixel."""
+        frames, size = features.frames, grid(features.shape, _DETAIL)
+        shapes = [(len(frames), DIRECTIONS + 2 * view.colour, *view.cells) for view in views]
+        tensors = [np.empty(shape, np.float32) for shape in shapes]
+        for part in chunks(len(frames), DIRECTIONS * size[0] * size[1], _CACHED_VALUES):
+            scaled = _scaled(frames[part])
+            energy = _energy(grey(scaled) if scaled.ndim == 4 else scaled, size)
+            edges = {cells: _normalised(pool(energy, cells)) for cells in {v.cells for v in views}}
+            for view, tensor in zip(views, tensors, strict=True):
+                tensor[part, :DIRECTIONS] = edges[view.cells]
+                if view.colour:
+                    tensor[part, DIRECTIONS:] = _chroma(scaled, view.cells)
+        return tensors
+
+    def seconds(self, frame_size: int) -> float:
+        return frame_size * _SECONDS_A_VALUE
 
     def mirror(self, tensors: Array) -> Array:
-        """The tensors of the same pictures, flipped left to right."""
         channels = np.arange(tensors.shape[1])
         channels[:DIRECTIONS] = (DIRECTIONS // 2 - channels[:DIRECTIONS]) % DIRECTIONS
         return tensors[:, channels, :, ::-1]
 
+    def cover(self, masks: Array, frame_shape: tuple[int, ...]) -> Array:
+        return cover_cells(masks, self.cells)[:, None]
+
     def params(self) -> dict[str, Any]:
         return {"features": "gradients", "cells": list(self.cells), "colour": self.colour}
 
+    def further(self, features: Features, n_samples: int) -> Sequence[View]:
+        """Finer grids if the finest won, as under harsh light; else coarser, as textures want."""
+        shape, usual = features.shape, priors.GRADIENT_SIDES
+        finest_won = [self.cells] == _grids(shape, [max(usual)])
+        return [
+            replace(self, cells=cells)
+            for cells in _grids(shape, priors.FINER_SIDES if finest_won else priors.COARSER_SIDES)
+            if cells not in _grids(shape, usual)
+            and n_samples * math.prod(cells) <= priors.MOST_CELLS
+        ]
 
-def gradient_tensors(frames: Array, views: Sequence[Gradients]) -> list[Array]:
-    """Several views of the same frames, sharing the work done at every pixel."""
-    size = grid(frames.shape[1:], _DETAIL)
-    shapes = [(len(frames), DIRECTIONS + 2 * view.colour, *view.cells) for view in views]
-    tensors = [np.empty(shape, np.float32) for shape in shapes]
-    for part in chunks(len(frames), DIRECTIONS * size[0] * size[1], _CACHED_VALUES):
-        light = _light(frames[part])
-        energy = _energy(grey(light) if light.ndim == 4 else light, size)
-        edges = {cells: _normalised(pool(energy, cells)) for cells in {v.cells for v in views}}
-        for view, tensor in zip(views, tensors, strict=True):
-            tensor[part, :DIRECTIONS] = edges[view.cells]
-            if view.colour:
-                tensor[part, DIRECTIONS:] = _chroma(light, view.cells)
-    return tensors
+    @classmethod
+    def precedence(cls, features: Features) -> float:
+        return 0 if features.pictorial else 2
+
+    @classmethod
+    def propose(cls, need: Need) -> Sequence[View]:
+        shape, grids = need.features.shape, cls._usual_grids(need)
+        if not cls._is_likely(need):
+            return [cls(cells) for cells in grids[:1]]
+        if not need.validated:
+            # One picture a class cannot show that colour misleads, and leaving it out can be fatal.
+            return [cls(grids[0], colour=len(shape) == 3)]
+        colours = (False, True) if len(shape) == 3 else (False,)
+        return [cls(cells, colour) for cells in grids for colour in colours]
+
+    @classmethod
+    def propose_for_residual(cls, need: Need) -> Sequence[OneClassView]:
+        if not cls._is_likely(need):
+            return ()
+        grids = cls._usual_grids(need)
+        cells = max(grids) if len(need.features) >= priors.ENOUGH_FOR_FINE_CELLS else grids[0]
+        return [OneClassView(cls(cells), priors.GRADIENT_RESIDUAL)]
+
+    @classmethod
+    def _is_likely(cls, need: Need) -> bool:
+        return need.features.pictorial or need.options.features == cls.name
+
+    @classmethod
+    def _usual_grids(cls, need: Need) -> list[Size]:
+        shape = need.features.shape
+        if is_picture_shape(shape) and min(shape[:2]) >= _SHORTEST_SIDE:
+            return _grids(shape, priors.GRADIENT_SIDES)
+        if need.options.features != cls.name:
+            return []
+        cure = "give `shape`, such as 28x23" if len(shape) == 1 else "use `features=raw`"
+        raise OptionError(
+            f"`features=gradients` needs pictures or matrices of at least 4x4, but the samples "
+            f"have shape {show_shape(shape)}: {cure}."
+        )
 
 
-def _light(frames: Array) -> Array:
+def _grids(shape: tuple[int, ...], sides: Sequence[int]) -> list[Size]:
+    finest = math.sqrt(shape[0] * shape[1]) * priors.MOST_CELLS_A_PIXEL
+    return list(dict.fromkeys(grid(shape, min(side, finest)) for side in sides))
+
+
+def _scaled(frames: Array) -> Array:
     """Each frame with its brightest point at 1, so that neither exposure nor units matter."""
     axes = tuple(range(1, frames.ndim))
     light = frames.astype(np.float32, order="C")

@@ -5,9 +5,8 @@ from functools import lru_cache
 
 import numpy as np
 
+from tensormachines.core.originals import Size
 from tensormachines.core.samples import Array
-
-Size = tuple[int, int]
 
 
 def grid(size: tuple[int, ...], side: float) -> Size:
@@ -35,3 +34,9 @@ def sandwich(left: Array, planes: Array, right: Array) -> Array:
 def pool(planes: Array, cells: Size) -> Array:
     height, width = planes.shape[-2:]
     return sandwich(pooling(cells[0], height), planes, pooling(cells[1], width))
+
+
+def cover_cells(masks: Array, cells: Size) -> Array:
+    """Masks (mask, row, column) pooled into cells, each still hiding its strongest cell whole."""
+    pooled = pool(masks, cells)
+    return np.asarray(pooled / pooled.max(axis=(1, 2), keepdims=True))

@@ -2,17 +2,18 @@
 
 from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from tensormachines.core.chunks import chunks
 from tensormachines.core.machines.kernels import Anchors, as_columns
+from tensormachines.core.machines.scorer import Scored, Scorer
 from tensormachines.core.samples import Array
 
 
 @dataclass(frozen=True)
-class Residual:
+class Residual(Scorer):
     """k(x, x) - kᵀ(K + ridge·I)⁻¹k, in the full-rank kernel.
 
     support: (sample, *modes). sigma: None for the linear kernel, taken about `centre` (*modes).
@@ -23,6 +24,8 @@ class Residual:
     sigma: float | None
     centre: Array
     whitening: Array
+
+    kind: ClassVar[str] = "residual"
 
     @cached_property
     def _anchors(self) -> Anchors:
@@ -45,7 +48,7 @@ class Residual:
             signal -= np.log(np.maximum(1 - residuals, 1e-5))
         return np.asarray(signal)
 
-    def __call__(self, tensors: Array) -> Array:
+    def residuals(self, tensors: Array) -> Array:
         residuals = np.empty(len(tensors))
         for part in chunks(len(tensors), len(self.support)):
             kernel, own = self.kernel(tensors[part])
@@ -53,9 +56,16 @@ class Residual:
             residuals[part] = own - np.square(explained).sum(axis=1, dtype=np.float64)
         return residuals
 
+    def score(self, tensors: Array) -> Scored:
+        return Scored(self.signal(self.residuals(tensors)))
+
     @property
     def flops_per_sample(self) -> int:
         return 2 * (self.support.size + self.whitening.size)
 
     def to_dict(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    @classmethod
+    def from_dict(cls, stored: dict[str, Any]) -> Self:
+        return cls(**stored)

@@ -1,14 +1,31 @@
-"""What a model computes from frames: class scores, and signals of strangeness."""
+"""What a model computes from its views' tensors: class scores, and signals of anomaly."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from tensormachines.core.features import View, view_from_dict, view_to_dict
+from tensormachines.core.features.inputs import Features
+from tensormachines.core.features.registry import view_from_dict, view_to_dict
+from tensormachines.core.features.view import View
 from tensormachines.core.machines.machine import Machine
 from tensormachines.core.machines.residual import Residual
+from tensormachines.core.machines.scorer import PlaneScorer, Scorer
 from tensormachines.core.samples import Array
+
+SCORERS: dict[str, type[Scorer]] = {scorer.kind: scorer for scorer in (PlaneScorer, Residual)}
+
+
+class Outputs(NamedTuple):
+    """scores: (sample, class), if there are classes. signals: (sample, signal), higher if odder.
+
+    maps: those of the first scorer that gives any.
+    """
+
+    scores: Array | None
+    signals: Array
+    maps: Sequence[Array] | None = None
 
 
 def class_signals(scores: Array, distances: Array) -> Array:
@@ -25,17 +42,21 @@ class Classifier:
     centres: Array
     sharpness: float
 
-    def judge(self, viewed: list[Array]) -> tuple[Array, Array]:
-        """Scores (sample, class) and signals (sample, signal), from each part's tensors."""
+    def outputs(self, viewed: list[Array]) -> Outputs:
+        """viewed: the tensors of each part."""
         (tensors,) = viewed
         scores = self.machine.scores(tensors)
         offsets = self.centres.take(scores.argmax(axis=1), axis=0)
         offsets -= tensors.reshape(len(tensors), -1)
-        return scores, class_signals(scores, np.vecdot(offsets, offsets))
+        return Outputs(scores, class_signals(scores, np.vecdot(offsets, offsets)))
 
     @property
     def parts(self) -> list[tuple[View, Machine]]:
         return [(self.view, self.machine)]
+
+    @property
+    def saturates(self) -> bool:
+        return True
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -55,28 +76,34 @@ class Classifier:
 class Detector:
     """A one-class model: each part gives one signal."""
 
-    parts: list[tuple[View, Machine | Residual]]
+    parts: list[tuple[View, Scorer]]
 
-    def judge(self, viewed: list[Array]) -> tuple[None, Array]:
-        signals = [
-            scorer.signal(scorer(tensors))
-            if isinstance(scorer, Residual)
-            else -scorer.scores(tensors)[:, 0]
-            for (_, scorer), tensors in zip(self.parts, viewed, strict=True)
-        ]
-        return None, np.stack(signals, axis=1, dtype=np.float64)
+    def outputs(self, viewed: list[Array]) -> Outputs:
+        scored = [scorer.score(one) for (_, scorer), one in zip(self.parts, viewed, strict=True)]
+        signals = np.stack([one.signal for one in scored], axis=1, dtype=np.float64)
+        return Outputs(None, signals, next((o.maps for o in scored if o.maps is not None), None))
+
+    @property
+    def saturates(self) -> bool:
+        return self.parts[0][1].saturates
 
     def to_dict(self) -> dict[str, Any]:
-        return {"parts": [(view_to_dict(view), scorer.to_dict()) for view, scorer in self.parts]}
+        return {
+            "parts": [
+                (view_to_dict(view), scorer.kind, scorer.to_dict()) for view, scorer in self.parts
+            ]
+        }
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> Self:
-        def scorer(part: dict[str, Any]) -> Machine | Residual:
-            return Residual(**part) if "whitening" in part else Machine.from_dict(part)
+        return cls(
+            [
+                (view_from_dict(view), SCORERS[kind].from_dict(scorer))
+                for view, kind, scorer in stored["parts"]
+            ]
+        )
 
-        return cls([(view_from_dict(view), scorer(part)) for view, part in stored["parts"]])
 
-
-def viewed_by(head: Classifier | Detector, frames: Array) -> list[Array]:
+def viewed_by(head: Classifier | Detector, features: Features) -> list[Array]:
     """The tensors that each part of a head takes."""
-    return [view(frames) for view, _ in head.parts]
+    return [view.transform(features) for view, _ in head.parts]

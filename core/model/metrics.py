@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from tensormachines.core.compute import Compute
 from tensormachines.core.errors import DataError, OptionError
 from tensormachines.core.model.model import Model
 from tensormachines.core.samples import Array, Label, Samples, label_key
@@ -66,13 +67,14 @@ def evaluate(
     labels: Sequence[Label] | None,
     normal: Label | None = None,
     false_alarm_rate: float | None = None,
+    compute: Compute | None = None,
 ) -> dict[str, Any]:
     """Metrics on labelled samples. A label that the model does not know marks an anomaly."""
     keys = label_keys(labels, len(samples))
     known = model.classes or [_normal_label(model, normal, keys)]
     places = {label_key(label): index for index, label in enumerate(known)}
     truth = np.array([places.get(key, -1) for key in keys])
-    answers, strange = model.predict(samples, false_alarm_rate), truth < 0
+    answers, strange = model.predict(samples, false_alarm_rate, compute or Compute()), truth < 0
     result: dict[str, Any] = {"n_samples": len(keys), "n_anomalies": int(strange.sum())}
     if answers.class_index is None or answers.probabilities is None:
         result["accuracy"] = float((answers.is_anomaly == strange).mean())

@@ -1,46 +1,58 @@
 """A trained model: everything between a user's sample and its answer."""
 
 import math
-from dataclasses import asdict, dataclass
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, fields
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
 from tensormachines.core.chunks import chunks
+from tensormachines.core.compute import Compute
 from tensormachines.core.errors import DataError
-from tensormachines.core.features import Gradients
-from tensormachines.core.machines.machine import Machine
+from tensormachines.core.faces.finder import FaceFinder
+from tensormachines.core.faces.registry import FINDERS
+from tensormachines.core.features.inputs import Features
 from tensormachines.core.model.calibration import AnomalyScale, softmax
-from tensormachines.core.model.heads import Classifier, Detector, viewed_by
+from tensormachines.core.model.format_1 import is_format_1, upgraded
+from tensormachines.core.model.heads import Classifier, Detector, Outputs, viewed_by
+from tensormachines.core.model.preprocessor import Preprocessor
 from tensormachines.core.preprocessing.input_spec import InputSpec
 from tensormachines.core.samples import Array, Label, Samples
 
 _BATCH_VALUES = 1 << 22
 _OFF_SCALE_MARGIN = 10.0
+_FLOPS = 3e10
+_PLAIN = Compute()
 
 
 @dataclass(frozen=True)
 class Answers:
     """class_index: (sample,) into the model's classes. probabilities: (sample, class).
 
-    Both are None for a one-class model.
+    Both are None for a one-class model. maps: where each sample is odd, if its scorer can tell.
     """
 
     class_index: Array | None
     probabilities: Array | None
     anomaly_score: Array
     is_anomaly: Array
+    maps: Sequence[Array] | None = None
 
 
 @dataclass(frozen=True)
 class Model:
-    """classes: empty for a one-class model, whose label, if it had one, is `normal`.
+    """finder: what cuts its samples out of photos, if they are faces.
+    classes: empty for a one-class model, whose label, if it had one, is `normal`.
     mean_tensors: for each part of the head, what stands in for whatever an explanation hides.
     patterns: (class, row, column), what each of the first planes responds to.
+    recipe: the settings that were selected, for the versions that build on it.
+    left_out: the indices of the training samples in which no face was found.
     """
 
     input_spec: InputSpec
+    finder: FaceFinder | None
     head: Classifier | Detector
     anomaly: AnomalyScale
     false_alarm_rate: float
@@ -48,36 +60,53 @@ class Model:
     normal: Label | None
     mean_tensors: list[Array]
     patterns: Array
+    recipe: dict[str, Any]
+    left_out: list[int]
     report: dict[str, Any]
 
-    def predict(self, samples: Samples, false_alarm_rate: float | None = None) -> Answers:
+    @cached_property
+    def preprocessor(self) -> Preprocessor:
+        """What each picture goes through before `predict`."""
+        extractors = {one.key: one for view, _ in self.head.parts for one in view.extractors}
+        return Preprocessor(self.working_side, self.finder, tuple(extractors.values()))
+
+    def features(self, samples: Samples, compute: Compute = _PLAIN) -> Features:
+        originals = samples.in_detail() if self.preprocessor.extractors else None
+        return Features(self.input_spec.frames(samples), originals, compute)
+
+    def predict(
+        self, samples: Samples, false_alarm_rate: float | None = None, compute: Compute = _PLAIN
+    ) -> Answers:
+        """samples: already cut to their faces, if the model has a finder."""
         if not len(samples):
             raise DataError("There are no samples: send at least one.")
-        frames = self.input_spec.frames(samples)
-        off_scale = self.input_spec.off_scale(frames)
-        scores, strangeness = self._judge(frames)
-        rate = false_alarm_rate
+        features = self.features(samples, compute)
+        off_scale = self.input_spec.off_scale(features.frames)
+        scores, signals, maps = self._outputs(features)
+        anomaly_score, rate = self.anomaly.score(signals), false_alarm_rate
         threshold = self._threshold if rate is None else self.anomaly.threshold(rate)
         if off_scale is not None:
             least = max(threshold, self.anomaly.ordinary[-1]) + _OFF_SCALE_MARGIN
-            strangeness[off_scale] = np.maximum(strangeness[off_scale], least)
+            anomaly_score[off_scale] = np.maximum(anomaly_score[off_scale], least)
+        is_anomaly = anomaly_score > threshold
         if scores is None or not isinstance(self.head, Classifier):
-            return Answers(None, None, strangeness, strangeness > threshold)
+            return Answers(None, None, anomaly_score, is_anomaly, maps)
         probabilities = softmax(scores, self.head.sharpness)
         if off_scale is not None:  # nearly even odds, which keep the order of the classes
             probabilities[off_scale] = 0.99 / len(self.classes) + 0.01 * probabilities[off_scale]
-        return Answers(scores.argmax(axis=1), probabilities, strangeness, strangeness > threshold)
+        return Answers(scores.argmax(axis=1), probabilities, anomaly_score, is_anomaly)
 
-    def _judge(self, frames: Array) -> tuple[Array | None, Array]:
-        """Class scores (sample, class), if there are classes, and anomaly scores (sample,)."""
-        if frames.size <= _BATCH_VALUES:
-            whole, signals = self.head.judge(viewed_by(self.head, frames))
-            return whole, self.anomaly.score(signals)
-        parts = chunks(len(frames), frames[0].size, _BATCH_VALUES)
-        results = [self.head.judge(viewed_by(self.head, frames[part])) for part in parts]
-        scores = [result[0] for result in results if result[0] is not None]
-        signals = np.concatenate([result[1] for result in results])
-        return np.concatenate(scores) if scores else None, self.anomaly.score(signals)
+    def _outputs(self, features: Features) -> Outputs:
+        if features.frames.size <= _BATCH_VALUES:
+            return self.head.outputs(viewed_by(self.head, features))
+        parts = chunks(len(features), features.frames[0].size, _BATCH_VALUES)
+        results = [self.head.outputs(viewed_by(self.head, features.take(part))) for part in parts]
+        scores = [result.scores for result in results if result.scores is not None]
+        return Outputs(
+            np.concatenate(scores) if scores else None,
+            np.concatenate([result.signals for result in results]),
+            [one for result in results for one in result.maps or ()] or None,
+        )
 
     @cached_property
     def _threshold(self) -> float:
@@ -107,35 +136,30 @@ class Model:
     def _seconds_per_sample(self) -> float:
         size = math.prod(self.input_spec.frame_shape)
         return sum(
-            size * (2e-8 if isinstance(view, Gradients) else 2e-9) + scorer.flops_per_sample / 3e10
+            view.seconds(size) + scorer.flops_per_sample / _FLOPS
             for view, scorer in self.head.parts
         )
 
     @cached_property
     def nbytes(self) -> int:
         """Memory held once it has answered: scorers keep rearranged copies of their arrays."""
-        machines = [scorer for _, scorer in self.head.parts if isinstance(scorer, Machine)]
-        return 2 * _nbytes(self.to_dict()) + sum(machine.nbytes for machine in machines)
+        return 2 * _nbytes(self.to_dict()) + sum(scorer.nbytes for _, scorer in self.head.parts)
 
     def to_dict(self) -> dict[str, Any]:
-        return {
-            "intake": asdict(self.input_spec),
+        return {field.name: getattr(self, field.name) for field in fields(self)} | {
+            "input_spec": asdict(self.input_spec),
+            "finder": self.finder and self.finder.kind,
             "head": self.head.to_dict(),
             "anomaly": asdict(self.anomaly),
-            "false_alarm_rate": self.false_alarm_rate,
-            "classes": self.classes,
-            "normal": self.normal,
-            "mean_tensors": self.mean_tensors,
-            "patterns": self.patterns,
-            "report": self.report,
         }
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> Self:
-        stored = dict(stored)
+        stored = upgraded(stored) if is_format_1(stored) else stored
         head = Classifier if stored["classes"] else Detector
         parts: dict[str, Any] = {
-            "input_spec": InputSpec(**stored.pop("intake")),
+            "input_spec": InputSpec(**stored["input_spec"]),
+            "finder": stored["finder"] and FINDERS[stored["finder"]],
             "head": head.from_dict(stored["head"]),
             "anomaly": AnomalyScale(**stored["anomaly"]),
         }

@@ -1,4 +1,4 @@
-"""Choosing a machine's own settings by refitting it on folds, one setting at a time.
+"""Selecting a machine's own settings by refitting it on folds, one setting at a time.
 
 Work is rationed by estimates and never by the clock, so the same data gives the same model.
 """
@@ -8,22 +8,18 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+from tensormachines.core import priors
 from tensormachines.core.machines.kernels import typical_column_distance
 from tensormachines.core.machines.machine import Loss, MachineSpec
 from tensormachines.core.machines.multiclass import usual_multiclass
 from tensormachines.core.options import Options
 from tensormachines.core.samples import Array
-from tensormachines.core.selection.dataset import Task, TrainingSet
+from tensormachines.core.selection.dataset import TrainingSet
 from tensormachines.core.selection.splits import make_folds
 from tensormachines.core.selection.trials import Candidate, Trial, best_of
 from tensormachines.core.solvers.cost import estimate
 from tensormachines.core.solvers.fit import held_out_scores
 
-FOLDS = 5
-_FEWEST_FOLDS = 3
-_SECONDS = 0.7
-_SECONDS_TO_SPARE = 3.0  # by which a change may slow the final fit, beyond doubling it
-_DOUBT = 0.3  # the errors that a change must save
 _LOSSES: dict[str, Loss] = {"tstm": "twin_hinge", "stm": "hinge", "ocstm": "one_class_hinge"}
 
 
@@ -43,7 +39,9 @@ def first_spec(options: Options, n_classes: int, screened: MachineSpec, unit: fl
     spec = replace(screened, loss=_LOSSES.get(options.algorithm, "twin_squares"))
     if isinstance(rank, int):
         spec = replace(spec, rank=rank, multiclass=usual_multiclass(spec.sigma is None, n_classes))
-        spec = replace(spec, ridge=0.03, sigma=spec.sigma and min(spec.sigma, unit))
+        spec = replace(
+            spec, ridge=priors.LOW_RANK_RIDGE, sigma=spec.sigma and min(spec.sigma, unit)
+        )
     return replace(spec, **given_settings(options))
 
 
@@ -51,50 +49,58 @@ class Refining:
     """data: what the trials run on; a part of `whole`, on which the winner will be fitted."""
 
     def __init__(
-        self, data: TrainingSet, whole: TrainingSet, tensors: Array, task: Task, start: Candidate
+        self,
+        data: TrainingSet,
+        whole: TrainingSet,
+        tensors: Array,
+        options: Options,
+        start: Candidate,
     ) -> None:
         self.trials: list[Trial] = []
-        self._data, self._tensors, self._task, self._start = data, tensors, task, start
-        self._whole, self._seconds_left = whole, _SECONDS
-        self.n_folds = FOLDS
-        if 2 * self._seconds(start.spec) > _SECONDS:
-            self.n_folds = _FEWEST_FOLDS
-        self._folds = make_folds(data.classes, data.groups, self.n_folds, task.options.seed)
+        self._data, self._tensors, self._options, self._start = data, tensors, options, start
+        self._memory_budget = data.features.compute.memory_budget
+        self._whole, self._seconds_left = whole, priors.REFINING_SECONDS
+        self.n_folds = priors.FOLDS
+        if 2 * self._seconds(start.spec) > priors.REFINING_SECONDS:
+            self.n_folds = priors.FEWEST_FOLDS
+        self._folds = make_folds(data.classes, data.groups, self.n_folds, options.seed)
 
     def run(self) -> Trial:
         self._seconds_left -= self._seconds(self._start.spec)
         self._try([self._start.spec], 0.0)
-        given = set(given_settings(self._task.options))
+        given = set(given_settings(self._options))
         for changes in self._changes(self._start.spec):
             spec = best_of(self.trials).candidate.spec
             specs = [replace(spec, **change) for change in changes if not given & set(change)]
-            self._try([other for other in specs if other != spec and self._afford(other)], _DOUBT)
+            self._try(
+                [other for other in specs if other != spec and self._afford(other)], priors.CHANGE
+            )
         return best_of(self.trials)
 
     def _changes(self, spec: MachineSpec) -> Iterator[list[dict[str, Any]]]:
         """The settings to vary, those that matter most first."""
-        options, shape = self._task.options, self._tensors.shape[1:]
+        options, shape = self._options, self._tensors.shape[1:]
         if spec.loss == "hinge":
-            factors = () if spec.c else (10, 0.1, 0.01)
+            factors = () if spec.c else priors.HINGE_FACTORS
             yield [{"firmness": spec.firmness * factor} for factor in factors]
         elif options.algorithm != "auto" or spec.rank is not None:
-            yield [{"ridge": spec.ridge * factor} for factor in (0.1, 10, 100)]
+            yield [{"ridge": spec.ridge * factor} for factor in priors.RIDGE_FACTORS]
         if spec.sigma is not None and spec.rank is not None:
             unit = typical_column_distance(self._tensors)
-            yield [{"sigma": unit * width} for width in (0.6, 1.0, 2.0)]
+            yield [{"sigma": unit * width} for width in priors.LOW_RANK_WIDTHS]
         if self._data.n_classes > 2:
             yield [{"multiclass": "ovo"}, {"multiclass": "ovr"}]
         penalties = (options.ridge, options.c, options.c1, options.c2)
         if options.algorithm == "auto" and all(one is None for one in penalties):
-            yield [{"loss": "hinge", "firmness": firmness} for firmness in (1.0, 10.0)]
+            yield [{"loss": "hinge", "firmness": firmness} for firmness in priors.HINGE_WEIGHTS]
         if options.rank_of() == "auto":
-            yield [{"rank": r} for r in (1, 2, 4) if replace(spec, rank=r).binding_rank(shape)]
+            yield [{"rank": r} for r in priors.RANKS if replace(spec, rank=r).binding_rank(shape)]
         if spec.loss != "hinge":
-            yield [{"c1": c, "c2": c} for c in (0.2, 3.0)]
+            yield [{"c1": c, "c2": c} for c in priors.RIVAL_WEIGHTS]
 
     def _fit_seconds(self, spec: MachineSpec, count: int, n_classes: int) -> float:
         """Infinite where it would not fit in memory."""
-        shape, budget = self._tensors.shape[1:], self._task.memory_budget
+        shape, budget = self._tensors.shape[1:], self._memory_budget
         cost = estimate(spec, max(2, count * self._start.copies), shape, n_classes, budget)
         return cost.seconds if cost.bytes <= budget else math.inf
 
@@ -109,19 +115,19 @@ class Refining:
             for one in (self._start.spec, spec)
         )
         seconds = self._seconds(spec)
-        if seconds > self._seconds_left or final > 2 * usual + _SECONDS_TO_SPARE:
+        if seconds > self._seconds_left or final > 2 * usual + priors.SECONDS_TO_SPARE:
             return False
         self._seconds_left -= seconds
         return True
 
-    def _try(self, specs: list[MachineSpec], doubt: float) -> None:
+    def _try(self, specs: list[MachineSpec], prior: float) -> None:
         if not specs:
             return
-        data, budget = self._data, self._task.memory_budget
+        data, budget = self._data, self._memory_budget
         tensors, classes, folds = self._start.with_copies(
-            data.frames, self._tensors, data.classes, self._folds
+            data.features, self._tensors, data.classes, self._folds
         )
         tables = held_out_scores(tensors, classes, specs, folds, memory_budget=budget)
         for spec, scores in zip(specs, tables, strict=True):
             candidate = replace(self._start, spec=spec)
-            self.trials.append(Trial.judge(candidate, scores[: len(data)], data, doubt))
+            self.trials.append(Trial.of(candidate, scores[: len(data)], data, prior))

@@ -1,71 +1,61 @@
-"""Choosing the view, σ and ridge with the full-rank least-squares machine.
+"""Selecting the view, σ and ridge with the full-rank least-squares machine.
 
 Its held-out answers come in closed form, so this is cheap, and what suits it suits the others.
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from tensormachines.core.features import Gradients, Raw, Standardised, View
+from tensormachines.core import priors
+from tensormachines.core.features.view import View
 from tensormachines.core.machines.kernels import mean_kernel, typical_column_distance
 from tensormachines.core.machines.machine import MachineSpec
 from tensormachines.core.options import Options
 from tensormachines.core.samples import Array
-from tensormachines.core.selection.candidates import further_views, tensors_of
+from tensormachines.core.selection.candidates import tensors_of
 from tensormachines.core.selection.closed_form_cv import held_out_fits
 from tensormachines.core.selection.dataset import TrainingSet
 from tensormachines.core.selection.trials import Candidate, Trial, best_of
 
-# σ in typical distances between the same column of two samples (None is the linear kernel), each
-# with its doubt: the errors that it must save to be preferred.
-_GRADIENT_WIDTHS = {2.0: 0.0, 1.0: 0.2, None: 0.2}
-_RAW_WIDTHS = {1.0: 0.0, 2.0: 0.0, 0.6: 0.1, 4.0: 0.5, None: 0.25}
-_STANDARDISED_WIDTHS = {0.75: 0.0, 2.0: 0.0, 4.0: 0.5, None: 0.25}
-_RIDGES = (0.001, 0.01, 0.1, 1.0, 10.0)
-_DOUBT_A_DECADE = 0.4
-_DOUBT_OF_VIEW, _DOUBT_OF_KIND, _DOUBT_OF_COPIES = 0.1, 1.0, 0.05
-_MOST_CLASSES_FOR_DUELS = 6
-_NEARLY_FAULTLESS = 0.98
-
 
 def sigmas_for(view: View, tensors: Array, options: Options) -> dict[float | None, float]:
-    """The values of σ that the options allow, the likeliest first, with their doubts."""
+    """The values of σ that the options allow, the likeliest first, with their priors."""
     kernel = options.kernel_of(options.algorithm)
     if kernel == "linear" or options.sigma is not None:
         return {options.sigma: 0.0}
-    unit = typical_column_distance(tensors)
-    by_kind = {Gradients: _GRADIENT_WIDTHS, Raw: _RAW_WIDTHS, Standardised: _STANDARDISED_WIDTHS}
-    widths = by_kind[type(view)]
-    return {width and width * unit: doubt for width, doubt in widths.items() if width or not kernel}
-
-
-def likeliest_ridge(view: View) -> float:
-    return 0.01 if isinstance(view, Gradients) else 0.1
+    unit, widths = typical_column_distance(tensors), view.priors.widths
+    return {width and width * unit: prior for width, prior in widths.items() if width or not kernel}
 
 
 class Screening:
     def __init__(self, data: TrainingSet, views: list[View], options: Options) -> None:
-        self.tensors = dict(zip(views, tensors_of(views, data.frames), strict=True))
+        self.tensors: dict[View, Array] = {}
         self.trials: list[Trial] = []
         self._data, self._options, self._views = data, options, views
-        self._sigmas = {view: sigmas_for(view, self.tensors[view], options) for view in views}
+        self._sigmas: dict[View, dict[float | None, float]] = {}
+        self._transform(views)
+
+    def _transform(self, views: Sequence[View]) -> None:
+        for view, tensors in zip(views, tensors_of(views, self._data.features), strict=True):
+            self.tensors[view] = tensors
+            self._sigmas[view] = sigmas_for(view, tensors, self._options)
 
     def run(self, n_samples: int, may_mirror: bool) -> Trial:
         """Views first, then mirrored copies and σ for the best. n_samples: of the whole set."""
-        # With few entries, a class that lies between others is hard to part from all the rest.
-        duels = not self._data.pictorial and 2 < self._data.n_classes <= _MOST_CLASSES_FOR_DUELS
-        duels = duels and self._options.multiclass != "ovr"
-        plain = MachineSpec(rank=None, multiclass="ovo" if duels else "ovr")
-        # A small view costs little to try at every σ, and its rank depends on σ.
+        pictorial, n_classes = self._data.features.pictorial, self._data.n_classes
+        in_pairs = not pictorial and 2 < n_classes <= priors.MOST_CLASSES_TO_SCREEN_IN_PAIRS
+        in_pairs = in_pairs and self._options.multiclass != "ovr"
+        plain = MachineSpec(rank=None, multiclass="ovo" if in_pairs else "ovr")
         for view in self._views:
-            is_cheap = not self._data.pictorial and self.tensors[view][0].size <= 1000
+            is_cheap = not pictorial and self.tensors[view][0].size <= priors.CHEAP_VIEW_ENTRIES
             for sigma in list(self._sigmas[view])[: None if is_cheap else 1]:
                 self._try(Candidate(view, replace(plain, sigma=sigma)))
         self._go_further(n_samples)
         best = best_of(self.trials).candidate
-        if may_mirror and isinstance(best.view, Gradients):
+        if may_mirror and best.view.augments:
             self._try(replace(best, mirrored=True))
             best = best_of(self.trials).candidate
         tried = {trial.candidate.spec.sigma for trial in self.trials}
@@ -75,13 +65,12 @@ class Screening:
         return best_of(self.trials)
 
     def _go_further(self, n_samples: int) -> None:
-        best = best_of(self.trials)
-        if best.accuracy >= _NEARLY_FAULTLESS:
+        best, first = best_of(self.trials), self._views[0]
+        if best.accuracy >= priors.NEARLY_FAULTLESS:
             return
-        views = further_views(self._views[0], best.candidate.view, self._data.shape, n_samples)
-        for view, tensors in zip(views, tensors_of(views, self._data.frames), strict=True):
-            self.tensors[view] = tensors
-            self._sigmas[view] = sigmas_for(view, tensors, self._options)
+        leader = best.candidate.view if best.candidate.view.kind == first.kind else first
+        self._transform(views := leader.further(self._data.features, n_samples))
+        for view in views:
             spec = replace(best.candidate.spec, sigma=next(iter(self._sigmas[view])))
             self._try(Candidate(view, spec))
 
@@ -91,32 +80,38 @@ class Screening:
 
     def _try(self, candidate: Candidate) -> None:
         """Records the best ridge for one kernel."""
-        data, view, spec = self._data, candidate.view, candidate.spec
-        unmirrored = replace(candidate, mirrored=False)
-        tensors, classes, groups = unmirrored.with_copies(
-            data.frames, self.tensors[view], data.classes, data.groups
-        )
-        mirrors = (
-            view.mirror(tensors) if candidate.mirrored and isinstance(view, Gradients) else None
-        )
-        gram, variance = _gram(tensors, mirrors, spec.sigma)
-        ridges = _RIDGES if self._options.ridge is None else (self._options.ridge,)
-        penalties = np.array(ridges) * variance / (1 + candidate.mirrored)
-        tables = _held_out_scores(gram, classes, groups, spec, penalties, len(data))
-        doubt, trials = self._doubt(candidate), []
+        data, view = self._data, candidate.view
+        ridges = priors.RIDGES if self._options.ridge is None else (self._options.ridge,)
+        tables = leave_one_out_scores(candidate, self.tensors[view], data, ridges)
+        prior, trials = self._prior(candidate), []
         for ridge, scores in zip(ridges, tables, strict=True):
-            decades = abs(math.log10(ridge / likeliest_ridge(view))) * (len(ridges) > 1)
-            ridged = replace(candidate, spec=replace(spec, ridge=ridge))
-            trials.append(Trial.judge(ridged, scores, data, doubt + _DOUBT_A_DECADE * decades))
+            decades = abs(math.log10(ridge / view.priors.ridge)) * (len(ridges) > 1)
+            ridged = replace(candidate, spec=replace(candidate.spec, ridge=ridge))
+            trials.append(Trial.of(ridged, scores, data, prior + priors.RIDGE_DECADE * decades))
         self.trials.append(best_of(trials))
 
-    def _doubt(self, candidate: Candidate) -> float:
+    def _prior(self, candidate: Candidate) -> float:
         view, first = candidate.view, self._views[0]
-        alike = isinstance(view, Gradients) and isinstance(first, Gradients)
-        doubt = 0.0 if view is first else _DOUBT_OF_VIEW if alike else _DOUBT_OF_KIND
-        # Mirrors help more often than not, even where a small set cannot show it.
-        copies = _DOUBT_OF_COPIES * (candidate.mirrored - candidate.shifted)
-        return doubt + self._sigmas[view][candidate.spec.sigma] - copies
+        prior = view.priors.variant if view.kind == first.kind else priors.OTHER_VIEW
+        copies = priors.MIRRORED * candidate.mirrored + priors.SHIFTED * candidate.shifted
+        return prior * (view is not first) + self._sigmas[view][candidate.spec.sigma] + copies
+
+
+def has_closed_form(spec: MachineSpec) -> bool:
+    return spec.loss == "twin_squares" and spec.rank is None and spec.c1 == spec.c2 == 1
+
+
+def leave_one_out_scores(
+    candidate: Candidate, tensors: Array, data: TrainingSet, ridges: Sequence[float]
+) -> list[Array]:
+    """For each ridge, the scores (sample, class) of a machine that never saw the sample's group."""
+    tensors, classes, groups = replace(candidate, mirrored=False).with_copies(
+        data.features, tensors, data.classes, data.groups
+    )
+    mirrors = candidate.view.mirror(tensors) if candidate.mirrored else None
+    gram, variance = _gram(tensors, mirrors, candidate.spec.sigma)
+    penalties = np.array(ridges) * variance / (1 + candidate.mirrored)
+    return _held_out_scores(gram, classes, groups, candidate.spec, penalties, len(data))
 
 
 def _held_out_scores(
@@ -126,13 +121,13 @@ def _held_out_scores(
     n_classes = int(classes.max()) + 1
     scheme = spec.scheme(n_classes)
     if scheme.pairwise:
-        duels = [
+        pairs = [
             held_out_fits(
                 gram, (classes == pair[0])[:, None], groups, penalties, np.isin(classes, pair)
             )
             for pair in scheme.pairs
         ]
-        first_sides = np.concatenate(duels, axis=2)
+        first_sides = np.concatenate(pairs, axis=2)
         fits = np.concatenate([first_sides, 1 - first_sides], axis=2)[..., : scheme.n_planes]
     else:
         fits = held_out_fits(gram, np.eye(n_classes)[classes], groups, penalties)

@@ -8,13 +8,10 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import squareform
 
+from tensormachines.core import priors
 from tensormachines.core.samples import Array, members_of
 
 _BLOCK = 500
-# Squared distances below which two samples are copies: as a share of the usual distance within
-# their class or, in a class so small that it may be a single burst, between any two samples.
-_SHARE_OF_CLASS, _SHARE_OF_ALL = 0.1, 0.02
-_LONGEST_BURST = 10
 
 
 def sums_by(codes: Array, rows: Array) -> Array:
@@ -27,14 +24,16 @@ def near_duplicates(sketches: Array, classes: Array, photos: bool) -> Array:
     """A group for each sample (sample, entry); copies of one sample, or a burst, share theirs."""
     usual = 2 * float(sketches.var(axis=0).sum())
     # In few dimensions, independent samples come close by chance.
-    strictness = 1.0 if photos else min(1.0, (sketches.shape[1] / 100) ** 2)
+    strictness = (
+        1.0 if photos else min(1.0, (sketches.shape[1] / priors.ENTRIES_TO_TRUST_A_COPY) ** 2)
+    )
     groups = np.arange(len(sketches))
     for members in members_of(classes):
         rows = sketches[members] - sketches[members].mean(axis=0)
         within = 2 * float(np.square(rows).sum()) / max(1, len(rows) - 1)
-        limit = strictness * _SHARE_OF_CLASS * min(within, usual)
-        if photos and len(members) <= _LONGEST_BURST:
-            limit = max(limit, _SHARE_OF_ALL * usual)
+        limit = strictness * priors.COPY_SHARE_OF_CLASS * min(within, usual)
+        if photos and len(members) <= priors.LONGEST_BURST:
+            limit = max(limit, priors.COPY_SHARE_OF_ALL * usual)
         for block in _blocks(rows, np.arange(len(rows))):
             groups[members[block]] = members[block][_clusters(rows[block], limit)]
     return np.unique(groups, return_inverse=True)[1]

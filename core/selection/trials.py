@@ -6,16 +6,18 @@ from typing import Any, Self
 
 import numpy as np
 
-from tensormachines.core.features import Gradients, View
-from tensormachines.core.machines.machine import MachineSpec
+from tensormachines.core import priors
+from tensormachines.core.features.inputs import Features
+from tensormachines.core.features.view import View
+from tensormachines.core.machines.machine import Loss, MachineSpec
 from tensormachines.core.model.calibration import own_and_best_rival
 from tensormachines.core.samples import Array
 from tensormachines.core.selection.dataset import TrainingSet
+from tensormachines.core.solvers.fit import Fit, fit
 
-_ALGORITHMS = {"twin_hinge": "tstm", "hinge": "stm", "one_class_hinge": "ocstm"}
-_SHARPNESSES = np.array([0.5, 1, 2, 3, 4.5, 7, 10, 15])
-_NATS_AN_ERROR = 2.5
-_SHIFT = 0.035
+_ALGORITHMS: dict[Loss, str] = {"twin_hinge": "tstm", "hinge": "stm", "one_class_hinge": "ocstm"}
+_SETTINGS = ("sigma", "c1", "c2", "c", "firmness", "nu", "ridge", "multiclass")
+_LOSSES = {algorithm: loss for loss, algorithm in _ALGORITHMS.items()}
 
 
 @dataclass(frozen=True)
@@ -36,11 +38,12 @@ class Candidate:
     def copies(self) -> int:
         return (1 + self.mirrored) * (1 + 4 * self.shifted)
 
-    def with_copies(self, frames: Array, tensors: Array, *columns: Array) -> tuple[Array, ...]:
-        """The frames' tensors and then their copies, with values (sample,) repeated to match."""
+    def with_copies(self, features: Features, tensors: Array, *columns: Array) -> tuple[Array, ...]:
+        """The samples' tensors and then their copies, with values (sample,) repeated to match."""
         if self.shifted:
-            tensors = np.concatenate([tensors, *map(self.view, _shifted(frames))])
-        if self.mirrored and isinstance(self.view, Gradients):
+            shifted = (Features(frames) for frames in _shifted(features.frames))
+            tensors = np.concatenate([tensors, *map(self.view.transform, shifted)])
+        if self.mirrored:
             tensors = np.concatenate([tensors, self.view.mirror(tensors)])
         return tensors, *(np.resize(column, len(tensors)) for column in columns)
 
@@ -56,13 +59,35 @@ class Candidate:
         copies = {"mirrored": self.mirrored, "shifted": self.shifted}
         return params | {"multiclass": spec.multiclass} | copies
 
+    @classmethod
+    def from_params(cls, view: View, params: dict[str, Any]) -> Self:
+        settings = {name: params[name] for name in _SETTINGS if name in params}
+        if "firmness" in settings:  # a report also gives the `c` that it came to
+            settings.pop("c", None)
+        rank = params.get("rank", "full")
+        loss = _LOSSES.get(params["algorithm"], "twin_squares")
+        spec = MachineSpec(loss, None if rank == "full" else rank, **settings)
+        return cls(view, spec, params.get("mirrored", False), params.get("shifted", False))
+
+    def fit(self, data: TrainingSet, tensors: Array, folds: Array | None = None) -> Fit:
+        """The machine for a classifier, on the set's tensors and their copies."""
+        tensors, classes = self.with_copies(data.features, tensors, data.classes)
+        compute = data.features.compute
+        return fit(
+            tensors,
+            classes,
+            self.spec,
+            memory_budget=compute.memory_budget,
+            progress=lambda done: compute.progress(done, "fitting"),
+            folds=None if folds is None else np.resize(folds, len(classes)),
+        )
+
 
 @dataclass(frozen=True)
 class Trial:
     """scores: (sample, class), meaningful for testable samples. loss: a smoothed share of errors.
 
-    cost: the loss in errors, plus the doubt that the candidate had to overcome. Validation on few
-    samples is noisy, so an unlikely candidate must win by more than a likely one.
+    cost: the loss in errors, plus the candidate's prior.
     """
 
     candidate: Candidate
@@ -72,11 +97,11 @@ class Trial:
     cost: float
 
     @classmethod
-    def judge(cls, candidate: Candidate, scores: Array, data: TrainingSet, doubt: float) -> Self:
+    def of(cls, candidate: Candidate, scores: Array, data: TrainingSet, prior: float) -> Self:
         own, rival = own_and_best_rival(scores[data.testable], data.classes[data.testable])
         margins = own - rival
         loss, accuracy = _margin_loss(margins), float((margins > 0).mean())
-        return cls(candidate, scores, loss, accuracy, loss * len(margins) + doubt)
+        return cls(candidate, scores, loss, accuracy, loss * len(margins) + prior)
 
     def summary(self) -> dict[str, Any]:
         return {"params": self.candidate.params(), "loss": self.loss, "accuracy": self.accuracy}
@@ -88,15 +113,15 @@ def best_of(trials: Sequence[Trial]) -> Trial:
 
 def _margin_loss(margins: Array) -> float:
     """Logistic loss at the margins' best scale: unlike accuracy, it does not tie at 100%."""
-    logits = _SHARPNESSES[:, None] * (margins / (np.abs(margins).mean() or 1.0))
+    logits = np.array(priors.MARGIN_SCALES)[:, None] * (margins / (np.abs(margins).mean() or 1.0))
     losses = np.logaddexp(0, -logits) + 0.5 / (len(margins) + 1) * logits
-    return float(losses.mean(axis=1).min()) / _NATS_AN_ERROR
+    return float(losses.mean(axis=1).min()) / priors.NATS_AN_ERROR
 
 
 def _shifted(frames: Array) -> list[Array]:
     """The pictures moved a little up, down, left and right."""
     height, width = frames.shape[1:3]
-    step = max(1, round(_SHIFT * (height * width) ** 0.5))
+    step = max(1, round(priors.SHIFT * (height * width) ** 0.5))
     rows, columns = np.arange(height), np.arange(width)
     return [
         frames.take(places + move, axis, mode="clip")

@@ -1,51 +1,39 @@
-"""What the one-class trainers share. With no errors to choose by, fixed rules choose for both."""
+"""Held-out signals for the one-class fits, where no closed form gives them."""
 
 from collections.abc import Callable
 
 import numpy as np
 
-from tensormachines.core.features import Standardised, View
-from tensormachines.core.machines.machine import Machine
-from tensormachines.core.machines.residual import Residual
+from tensormachines.core import priors
+from tensormachines.core.features.view import View
+from tensormachines.core.machines.scorer import Scorer
 from tensormachines.core.model.heads import Detector, viewed_by
-from tensormachines.core.options import Options
 from tensormachines.core.samples import Array
 from tensormachines.core.selection import splits
 from tensormachines.core.selection.dataset import TrainingSet
 
-FOLDS = 10
-_MOST_TO_REFIT = 300
 
-
-def allowed_sigma(options: Options, algorithm: str, chosen: float) -> float | None:
-    return None if options.kernel_of(algorithm) == "linear" else options.sigma or chosen
-
-
-def spreads_flatter(view: View, data: TrainingSet) -> bool:
-    """Whether a sample looks more ordinary than a new one for having helped to set the spreads.
+def needs_refitting(view: View, data: TrainingSet) -> bool:
+    """Whether a sample looks more ordinary than a new one for having helped to fit the view.
 
     The gain in each entry falls as 1 / samples, and over all entries the noise as 1 / √entries.
     """
-    few = len(data) < min(10 * np.sqrt(data.frames[0].size), _MOST_TO_REFIT)
-    return isinstance(view, Standardised) and few and bool(data.testable.any())
+    few = len(data) < min(10 * np.sqrt(data.features.frames[0].size), priors.MOST_TO_REFIT)
+    return view.learns and few and bool(data.testable.any())
 
 
 def refitted_signals(
-    view: View,
-    data: TrainingSet,
-    seed: int,
-    fit_scorer: Callable[[Array], Machine | Residual],
+    view: View, data: TrainingSet, seed: int, fit_scorer: Callable[[Array], Scorer]
 ) -> Array:
-    """(sample,), each from spreads and a scorer that never saw it."""
-    assert isinstance(view, Standardised)
-    folds, signals = splits.make_folds(data.classes, data.groups, FOLDS, seed), np.empty(len(data))
+    """(sample,), each from a view and a scorer that never saw it."""
+    folds = splits.make_folds(data.classes, data.groups, priors.ONE_CLASS_FOLDS, seed)
+    signals = np.empty(len(data))
     for fold in range(folds.max() + 1):
-        rest, held = data.frames[folds != fold], data.frames[folds == fold]
-        own = Standardised.fit(rest, view.shape, centred=bool(view.centre.any()))
-        head = Detector([(own, fit_scorer(own(rest)))])
-        signals[folds == fold] = head.judge([own(held)])[1][:, 0]
+        rest, held = data.features.take(folds != fold), data.features.take(folds == fold)
+        own = view.refit(rest)
+        signals[folds == fold] = fit_scorer(own.transform(rest)).score(own.transform(held)).signal
     return signals
 
 
-def stand_in_signals(head: Detector, data: TrainingSet, options: Options) -> Array:
-    return head.judge(viewed_by(head, data.stand_ins(options.seed)[0]))[1]
+def perturbed_signals(head: Detector, data: TrainingSet, seed: int) -> Array:
+    return head.outputs(viewed_by(head, data.perturbed(seed)[0])).signals

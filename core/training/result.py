@@ -1,4 +1,4 @@
-"""What training hands to the report."""
+"""What a fit hands to the report."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -10,11 +10,11 @@ from tensormachines.core.solvers.fit import Fit
 
 
 @dataclass(frozen=True)
-class Outcome:
-    """tested: indices of the samples that were held out; none where stand-ins had to serve.
+class Result:
+    """tested: indices of the samples that were held out; none where perturbed copies had to serve.
 
-    scores: (tested, class), held out. strangeness: (tested,), their held-out anomaly scores.
-    fit: None where no alternating machine was fitted.
+    scores: (tested, class), held out. anomaly_scores: (tested,), held out too.
+    fit: None where no alternating machine was fitted. approximations: sentences, beyond the fit's.
     """
 
     head: Classifier | Detector
@@ -22,8 +22,7 @@ class Outcome:
     params: dict[str, Any]
     method: str
     tested: Array
-    strangeness: Array
+    anomaly_scores: Array
     scores: Array | None = None
     fit: Fit | None = None
-    tried: list[dict[str, Any]] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
+    approximations: list[str] = field(default_factory=list)

@@ -1,24 +1,48 @@
 """From samples, labels and options to a trained model."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from tensormachines.core.compute import Compute
 from tensormachines.core.errors import DataError, OptionError
+from tensormachines.core.features.inputs import Features
 from tensormachines.core.model.heads import viewed_by
-from tensormachines.core.model.metrics import auc, label_keys, show_labels
+from tensormachines.core.model.metrics import evaluate, label_keys, show_labels
 from tensormachines.core.model.model import Model
 from tensormachines.core.options import ONE_CLASS_ALGORITHMS, Options
 from tensormachines.core.preprocessing.input_spec import InputSpec
-from tensormachines.core.samples import Array, Label, Samples, label_key, plain_label
-from tensormachines.core.selection.dataset import Progress, Task, TrainingSet
-from tensormachines.core.solvers.cost import DEFAULT_MEMORY_BUDGET
+from tensormachines.core.samples import (
+    Array,
+    Label,
+    LabelledSamples,
+    Samples,
+    label_key,
+    plain_label,
+)
+from tensormachines.core.selection.dataset import TrainingSet
+from tensormachines.core.selection.recipe import Evidence, Family, Recipe
+from tensormachines.core.selection.select import select
 from tensormachines.core.training.class_images import response_patterns
-from tensormachines.core.training.classifier import train_classifier
-from tensormachines.core.training.ocstm import train_ocstm
-from tensormachines.core.training.report import write_report
-from tensormachines.core.training.residual import train_residual
+from tensormachines.core.training.faces import Cropping, choose_finder, cut_to_faces
+from tensormachines.core.training.fit import fit
+from tensormachines.core.training.report import Checks, Provenance, write_report
+
+# Where finding faces and selecting end, as shares of the progress.
+_FOUND, _SELECTED = 0.2, 0.45
+_SAMPLES_FOR_A_MEAN = 64
+
+
+@dataclass(frozen=True)
+class Previous:
+    """The version that a change of samples builds on. Its recipe is kept until it is outgrown.
+
+    keeps_view: even then, only its kinds of view are tried.
+    """
+
+    model: Model
+    keeps_view: bool = False
 
 
 def train(
@@ -28,46 +52,100 @@ def train(
     *,
     groups: Sequence[Label] | None = None,
     sources: Sequence[str] | None = None,
-    memory_budget: int = DEFAULT_MEMORY_BUDGET,
-    progress: Progress = lambda share, stage: None,
+    test: LabelledSamples | None = None,
+    previous: Previous | None = None,
+    cropping: Cropping | None = None,
+    provenance: Provenance | None = None,
+    compute: Compute | None = None,
 ) -> Model:
     """The same samples and options give the same model, in whatever order they come."""
     if not len(samples):
         raise DataError("There are no samples: send at least one.")
-    names, classes = _encode(labels, len(samples))
+    cropping, compute = cropping or Cropping(), compute or Compute()
+    provenance = provenance or Provenance()
+    finder = previous.model.finder if previous else choose_finder(samples, cropping)
+    whole = LabelledSamples(samples, labels, groups, sources)
+    cut = cut_to_faces(whole, finder, cropping, compute.during(0, _FOUND))
+    tested = test and cut_to_faces(test, finder, cropping, compute.during(_FOUND, _FOUND))
+
+    names, classes = _encode(cut.usable.labels, len(cut.indices))
     normal = _normal_class(names, options)
-    algorithm = _algorithm(options, one_class=normal is not None)
-    kept = np.arange(len(samples)) if normal is None else np.flatnonzero(classes == normal)
-    rest = np.setdiff1d(np.arange(len(samples)), kept)
+    family = _family(options, one_class=normal is not None)
+    is_learned = np.full(len(classes), True) if normal is None else classes == normal
+    input_spec, data = _arrange(cut.usable, classes * (normal is None), is_learned, options)
+    data = replace(data, origin=cut.indices[data.origin])
 
-    progress(0.0, "choosing features")
-    input_spec, frames = InputSpec.fit(samples.take(kept) if len(rest) else samples, options.shape)
-    group_codes = None if groups is None else _encode(groups, len(samples), "groups")[1][kept]
-    classes = classes if normal is None else np.zeros(len(kept), int)
-    data = TrainingSet.arrange(frames, classes, group_codes, flat=len(input_spec.given_shape) == 1)
-    data = replace(data, origin=kept[data.origin])
-    del frames
-    trainer = {"residual": train_residual, "ocstm": train_ocstm}.get(algorithm, train_classifier)
-    outcome = trainer(data, Task(options, memory_budget, progress))
+    selecting = _using(data, compute.during(_FOUND, _SELECTED))
+    recipe, evidence = _recipe(family, selecting, options, previous, input_spec)
+    result = fit(recipe, data := _using(data, compute.during(_SELECTED, 1)), options.seed, evidence)
 
-    known = names if normal is None else []
-    shown = data.frames[:: -(-len(data) // 64)]
+    shown = data.features.take(slice(None, None, -(-len(data) // _SAMPLES_FOR_A_MEAN)))
     model = Model(
         input_spec,
-        outcome.head,
-        outcome.anomaly,
+        finder,
+        result.head,
+        result.anomaly,
         options.false_alarm_rate,
-        known,
+        names if normal is None else [],
         names[normal] if names and normal is not None else options.normal,
-        [tensors.mean(axis=0) for tensors in viewed_by(outcome.head, shown)],
-        response_patterns(outcome, data),
-        write_report(outcome, data, input_spec, known, sources, options.false_alarm_rate),
+        [tensors.mean(axis=0) for tensors in viewed_by(result.head, shown)],
+        response_patterns(result, data),
+        recipe.to_dict(),
+        np.setdiff1d(np.arange(len(samples)), cut.indices).tolist(),
+        report={},
     )
-    if len(rest) and len(outcome.tested):
-        model.report["validation"] |= _against_other_labels(
-            model, outcome.strangeness, samples.take(rest)
-        )
-    return model
+    others = cut.usable.samples.take(np.flatnonzero(~is_learned))
+    checks = _check(model, others, tested and tested.usable, compute.during(1, 1))
+    provenance = replace(
+        provenance,
+        skipped=[*provenance.skipped, *cut.skipped, *(tested.skipped if tested else ())],
+        notes=[*provenance.notes, *cut.notes],
+    )
+    report = write_report(model, recipe, result, data, sources, provenance, checks)
+    return replace(model, report=report)
+
+
+def _arrange(
+    whole: LabelledSamples, classes: Array, is_learned: Array, options: Options
+) -> tuple[InputSpec, TrainingSet]:
+    learned = np.flatnonzero(is_learned)
+    samples = whole.samples if is_learned.all() else whole.samples.take(learned)
+    input_spec, frames = InputSpec.fit(samples, options.shape)
+    features = Features(frames, samples.in_detail(), flat=len(input_spec.given_shape) == 1)
+    groups = None
+    if whole.groups is not None:
+        groups = _encode(whole.groups, len(classes), "groups")[1][learned]
+    data = TrainingSet.arrange(features, classes[learned], groups)
+    return input_spec, replace(data, origin=learned[data.origin])
+
+
+def _using(data: TrainingSet, compute: Compute) -> TrainingSet:
+    return replace(data, features=replace(data.features, compute=compute))
+
+
+def _recipe(
+    family: Family,
+    data: TrainingSet,
+    options: Options,
+    previous: Previous | None,
+    input_spec: InputSpec,
+) -> tuple[Recipe, Evidence | None]:
+    if previous is None:
+        return select(family, data, options)
+    kept = Recipe.of(previous.model)
+    same_frames = previous.model.input_spec.frame_shape == input_spec.frame_shape
+    if kept.family == family and same_frames and not kept.is_outgrown_by(data):
+        return kept.for_set(data, options), None
+    names = {part.view.name for part in kept.parts} if previous.keeps_view else None
+    return select(family, data, options, names)
+
+
+def _check(model: Model, others: Samples, test: LabelledSamples | None, compute: Compute) -> Checks:
+    answers = model.predict(others, compute=compute) if len(others) else None
+    if test is None or not test.labels:
+        return Checks(answers, None)
+    compute.progress(1, "testing")
+    return Checks(answers, evaluate(model, test.samples, test.labels, compute=compute))
 
 
 def _encode(
@@ -106,27 +184,16 @@ def _normal_class(names: list[Label], options: Options) -> int | None:
     return 0 if len(names) < 2 else None
 
 
-def _algorithm(options: Options, one_class: bool) -> str:
+def _family(options: Options, one_class: bool) -> Family:
     """For `auto`, the family that its other options belong to."""
-    if options.algorithm != "auto":
-        return options.algorithm
+    algorithm: str = options.algorithm
+    if algorithm == "auto":
+        alternates = options.nu or options.rank or options.tol or options.max_iter
+        if one_class:
+            algorithm = "ocstm" if alternates else "residual"
+        else:
+            algorithm = "lls-tstm" if options.kernel == "linear" else "nls-tstm"
+        options.check_applies_to(algorithm)
     if not one_class:
-        family = "lls-tstm" if options.kernel == "linear" else "nls-tstm"
-    else:
-        family = (
-            "ocstm" if options.nu or options.rank or options.tol or options.max_iter else "residual"
-        )
-    options.check_applies_to(family)
-    return family
-
-
-def _against_other_labels(
-    model: Model, held_out: Array, others: Samples
-) -> dict[str, float | None]:
-    """Held-out normal samples against those with other labels, which steered nothing."""
-    answers = model.predict(others)
-    scores = np.concatenate([held_out, answers.anomaly_score])
-    return {
-        "auc": auc(scores, np.arange(len(scores)) >= len(held_out)),
-        "detection_rate": float(answers.is_anomaly.mean()),
-    }
+        return "classifier"
+    return "ocstm" if algorithm == "ocstm" else "residual"

@@ -3,6 +3,7 @@
 import numpy as np
 from scipy import ndimage
 
+from tensormachines.core.features.inputs import Features
 from tensormachines.core.options import Options
 from tensormachines.core.samples import Samples
 from tensormachines.core.training.train import train
@@ -38,3 +39,7 @@ def trained(values, labels=None, groups=None, pictures=False, order=None, **opti
 
 def named(model, values, pictures=False):
     return np.array(model.classes)[model.predict(Samples(values, pictures)).class_index]
+
+
+def seen(view, frames):
+    return view.transform(Features(frames))

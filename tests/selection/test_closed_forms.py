@@ -6,6 +6,8 @@ from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF
 from sklearn.linear_model import Ridge
 
+from tensormachines.core.features.inputs import Features
+from tensormachines.core.features.view import Need
 from tensormachines.core.machines.kernels import mean_kernel, total_variance
 from tensormachines.core.options import Options
 from tensormachines.core.samples import Samples
@@ -14,7 +16,7 @@ from tensormachines.core.selection.closed_form_cv import held_out_fits, held_out
 from tensormachines.core.selection.dataset import TrainingSet
 from tensormachines.core.selection.screening import Screening
 from tensormachines.core.solvers.fit import held_out_scores
-from tests.selection.made_up import blobs, subjects, trained
+from tests.selection.made_up import blobs, seen, subjects, trained
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -32,16 +34,16 @@ def test_leaving_groups_out_agrees_with_refitted_ridge(seed):
 
 @pytest.mark.parametrize("data", [subjects(2, 5), subjects(4, 3), blobs(3, 6, 5)])
 def test_screening_scores_are_those_of_the_engine(data):
-    data, options = TrainingSet.arrange(*data, None, flat=False), Options()
-    screening = Screening(data, candidate_views(data, options), options)
+    data, options = TrainingSet.arrange(Features(data[0]), data[1], None), Options()
+    screening = Screening(data, candidate_views(Need(data.features, options)), options)
     best = screening.run(len(data), may_mirror=True)
-    if data.pictorial:
+    if data.features.pictorial:
         screening.with_shifts(best)
         assert any(trial.candidate.mirrored for trial in screening.trials)
     for trial in screening.trials:
         candidate = trial.candidate
         tensors, classes, folds = candidate.with_copies(
-            data.frames, screening.tensors[candidate.view], data.classes, data.groups
+            data.features, screening.tensors[candidate.view], data.classes, data.groups
         )
         refitted = held_out_scores(tensors.astype(float), classes, [candidate.spec], folds)[0]
         np.testing.assert_allclose(trial.scores, refitted[: len(data)], atol=5e-3)
@@ -55,11 +57,11 @@ def gaussian_process_variance(rows, queries, sigma, penalty):
 def test_the_residual_is_a_gaussian_process_variance():
     rows, queries = np.split(blobs(1, 40, 3)[0], 2)
     view, residual = trained(rows, sigma=2.0, ridge=0.1).head.parts[0]
-    penalty = 0.1 * total_variance(view(rows), 2.0)
+    penalty = 0.1 * total_variance(seen(view, rows), 2.0)
     expected = gaussian_process_variance(
-        view(rows).reshape(20, -1), view(queries).reshape(20, -1), 2.0, penalty
+        seen(view, rows).reshape(20, -1), seen(view, queries).reshape(20, -1), 2.0, penalty
     )
-    np.testing.assert_allclose(residual(view(queries)), expected, atol=1e-4)
+    np.testing.assert_allclose(residual.residuals(seen(view, queries)), expected, atol=1e-4)
     assert trained(rows).predict(Samples(rows[:1] + 6)).is_anomaly.all()
 
 

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from sklearn.datasets import load_breast_cancer, load_digits
 
-from tensormachines.core.features import Gradients
+from tensormachines.core.features.gradients import Gradients
 from tensormachines.core.preprocessing.reshape import find_picture_shape, fold, unfold
-from tests.selection.made_up import blobs, subjects
+from tests.selection.made_up import blobs, seen, subjects
 
 
 @pytest.mark.parametrize("direction", range(12))
@@ -12,19 +12,21 @@ def test_a_ramp_lands_in_its_own_direction(direction):
     rows, columns = np.mgrid[:32, :32]
     angle = direction * np.pi / 6
     ramp = 100 + columns * np.cos(angle) + rows * np.sin(angle)
-    assert Gradients((4, 4))(ramp[None]).sum(axis=(0, 2, 3)).argmax() == direction
+    assert seen(Gradients((4, 4)), ramp[None]).sum(axis=(0, 2, 3)).argmax() == direction
 
 
 @pytest.mark.parametrize("shape", [(40, 32), (21, 33, 3)])
 def test_mirroring_a_tensor_is_mirroring_its_picture(shape):
     pictures, view = subjects(2, 2, shape)[0], Gradients((5, 4), colour=len(shape) == 3)
-    np.testing.assert_allclose(view.mirror(view(pictures)), view(pictures[:, :, ::-1]), atol=2e-4)
+    np.testing.assert_allclose(
+        view.mirror(seen(view, pictures)), seen(view, pictures[:, :, ::-1]), atol=2e-4
+    )
 
 
 def test_gradients_ignore_exposure_and_survive_blank_pictures():
     pictures, view = subjects(2, 2)[0], Gradients((5, 4))
-    np.testing.assert_allclose(view(pictures / 255), view(pictures), atol=2e-4)
-    blanks = view(np.array([0, 7, 255], np.uint8)[:, None, None] + 0 * pictures[:3])
+    np.testing.assert_allclose(seen(view, pictures / 255), seen(view, pictures), atol=2e-4)
+    blanks = seen(view, np.array([0, 7, 255], np.uint8)[:, None, None] + 0 * pictures[:3])
     np.testing.assert_allclose(blanks, (12 * 5 * 4) ** -0.5, rtol=1e-4)
 
 

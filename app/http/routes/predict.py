@@ -104,8 +104,7 @@ async def explain(request: Request) -> Response:
                 stored, queries, lambda: _explained(stored, found), heavy=True
             )
         # The model saw it shrunk or cropped; the map is drawn over the whole of it.
-        uncropped = fields.model_copy(update={"crop": "none"})
-        whole = await call.read(stored, uncropped, source, side=fields.max_side)
+        whole = await call.read(stored, fields, source, side=fields.max_side)
         picture = await call.compute(
             stored,
             whole,

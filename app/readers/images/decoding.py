@@ -22,6 +22,7 @@ from tensormachines.app.readers.images.levels import (
 from tensormachines.app.readers.images.png import deep_png_values, is_deep_png, without_metadata
 from tensormachines.app.readers.options import Limits
 from tensormachines.core.errors import DataError
+from tensormachines.core.originals import Size
 from tensormachines.core.preprocessing.images import as_levels, shrunk_size
 from tensormachines.core.samples import Array
 
@@ -33,7 +34,6 @@ _MODE_BYTES, _OTHER_MODE_BYTES, _DEEP_BAND_BYTES = {"L": 3, "RGB": 10}, 18, 16
 _JPEG_2000_BAND_BYTES = 6
 _ONE_LARGE_PICTURE = threading.Lock()
 
-Size = tuple[int, int]
 # A picture yet to be decoded: its size as stored, the memory that it takes, and how to do it.
 _Page = tuple[Size, int, Callable[[], Array]]
 

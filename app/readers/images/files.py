@@ -6,14 +6,13 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 
-from tensormachines.app.readers.batches import Batch, Picture
+from tensormachines.app.readers.batches import Batch
 from tensormachines.app.readers.formats.archives import File
 from tensormachines.app.readers.guards import Allowance, blaming
-from tensormachines.app.readers.images.cropping import Crop, Probe, prepare
 from tensormachines.app.readers.images.decoding import Decoder, simplest
 from tensormachines.app.readers.options import ReadOptions
 from tensormachines.core.errors import DataError
-from tensormachines.core.faces.crop import SEARCH_SIDE
+from tensormachines.core.model.preprocessor import Prepared
 
 _WORTH_A_THREAD = 30_000  # bytes of file; below it, the hand-over costs more than it saves
 _BYTES_PER_PICTURE = 1000  # the Python objects around its levels
@@ -23,10 +22,8 @@ _BYTES_PER_PICTURE = 1000  # the Python objects around its levels
 class PictureFiles:
     options: ReadOptions
     allowance: Allowance
-    crop: Crop
-    probe: Probe | None
     on_damage: Callable[[str, DataError], None]
-    _pending: deque[tuple[Batch, Callable[[], list[Picture]]]] = field(default_factory=deque)
+    _pending: deque[tuple[Batch, Callable[[], list[Prepared]]]] = field(default_factory=deque)
 
     @cached_property
     def _pool(self) -> ThreadPoolExecutor:
@@ -37,9 +34,10 @@ class PictureFiles:
         content = file.read(self.allowance)
         batch = Batch(file.path, [], file.archive)
         decode = partial(self._decode, file.path, file.kind, content)
-        threaded = self.options.threads > 1 and (self.crop or len(content) > _WORTH_A_THREAD)
+        is_heavy = self.options.prepare.needs_pictures or len(content) > _WORTH_A_THREAD
+        threaded = self.options.threads > 1 and is_heavy
         if threaded:
-            future: Future[list[Picture]] = self._pool.submit(decode)
+            future: Future[list[Prepared]] = self._pool.submit(decode)
         self._pending.append((batch, future.result if threaded else decode))
         self.finish(2 * self.options.threads if threaded else 0)
         return batch
@@ -60,24 +58,22 @@ class PictureFiles:
         if "_pool" in self.__dict__:
             self._pool.shutdown(cancel_futures=True)
 
-    def _decode(self, name: str, kind: str, content: bytes) -> list[Picture]:
+    def _decode(self, name: str, kind: str, content: bytes) -> list[Prepared]:
         options, allowance = self.options, self.allowance
-        # Twice the working side, so that the last reduction is always the same filter's.
-        side = max(2 * options.working_side, SEARCH_SIDE if self.crop else 0)
         decoder = Decoder(
-            allowance.limits, side, allowance.memory - allowance.kept, options.threads
+            allowance.limits,
+            options.prepare.side,
+            allowance.memory - allowance.kept,
+            options.threads,
         )
         pictures, size = [], 0
         with blaming(name):
             for decoded, original_size in decoder.pages(name, kind, content):
-                levels = simplest(decoded)
-                pictures.append(prepare(levels, original_size, options.working_side, self.crop))
-                if self.probe is not None:
-                    self.probe.offer(pictures[-1], levels)
+                pictures.append(options.prepare(simplest(decoded), original_size))
                 size += picture_bytes(pictures[-1])
                 allowance.check_room(name, size)
         return pictures
 
 
-def picture_bytes(picture: Picture) -> int:
-    return _BYTES_PER_PICTURE + sum(cut.nbytes for cut in picture.cuts)
+def picture_bytes(picture: Prepared) -> int:
+    return _BYTES_PER_PICTURE + picture.nbytes

@@ -1,0 +1,53 @@
+"""What a run may use, and whom it tells how far it is."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import TypeVar
+
+from tensormachines.core.originals import Networks, no_networks
+
+DEFAULT_MEMORY_BUDGET = 2 << 30
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+# Told the share that is done, and the stage. It may raise to stop the run.
+Progress = Callable[[float, str], None]
+
+
+def _untold(share: float, stage: str) -> None:
+    pass
+
+
+@dataclass(frozen=True)
+class Compute:
+    """memory_budget: in bytes. threads: for work that is done a picture at a time."""
+
+    memory_budget: int = DEFAULT_MEMORY_BUDGET
+    threads: int = 1
+    networks: Networks = no_networks
+    progress: Progress = _untold
+
+    def map(
+        self, function: Callable[[Item], Result], items: Sequence[Item], stage: str
+    ) -> list[Result]:
+        """In order, on all the threads. Progress is the share of these items."""
+        if len(items) < 2:
+            return list(map(function, items))
+        pool, results = ThreadPoolExecutor(self.threads), []
+        try:
+            for result in (pool.map if self.threads > 1 else map)(function, items):
+                results.append(result)
+                self.progress(len(results) / len(items), stage)
+        finally:
+            pool.shutdown(cancel_futures=True)
+        return results
+
+    def during(self, start: float, end: float) -> "Compute":
+        """For a step that covers this stretch of the progress."""
+
+        def progress(share: float, stage: str) -> None:
+            self.progress(start + share * (end - start), stage)
+
+        return Compute(self.memory_budget, self.threads, self.networks, progress)

@@ -1,0 +1,48 @@
+"""What views work on: the samples' frames and, for pictures, their originals."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from tensormachines.core.compute import Compute
+from tensormachines.core.originals import Extracted, Extractor, Original
+from tensormachines.core.preprocessing.images import is_picture_shape, is_smooth
+from tensormachines.core.samples import Array
+
+
+@dataclass(frozen=True)
+class Features:
+    """frames: (sample, *modes), of one shape and range. flat: the samples came as flat rows.
+
+    originals: one for each sample, where they are pictures that may be looked at in detail.
+    """
+
+    frames: Array
+    originals: Sequence[Original] | None = None
+    compute: Compute = field(default_factory=Compute)
+    flat: bool = False
+
+    def __len__(self) -> int:
+        return len(self.frames)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.frames.shape[1:]
+
+    @cached_property
+    def pictorial(self) -> bool:
+        """Whether the frames look like pictures, whatever they were sent as."""
+        return is_picture_shape(self.shape) and is_smooth(self.frames)
+
+    def take(self, which: Array | slice) -> Self:
+        originals = self.originals and [self.originals[at] for at in np.arange(len(self))[which]]
+        return replace(self, frames=self.frames[which], originals=originals)
+
+    def extract(self, extractor: Extractor, stage: str) -> list[Extracted]:
+        """For each sample. What is not in its original's cache is worked out, and kept there."""
+        assert self.originals is not None
+        networks = self.compute.networks
+        return self.compute.map(lambda one: one.extract(extractor, networks), self.originals, stage)

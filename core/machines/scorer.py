@@ -1,0 +1,65 @@
+"""What a one-class model makes of a view's tensors: how odd each sample is, and maybe where."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple, Protocol, Self
+
+from tensormachines.core.machines.machine import Machine
+from tensormachines.core.samples import Array
+
+
+class Scored(NamedTuple):
+    """signal: (sample,), higher if odder. maps: the same for each (row, column) of each sample."""
+
+    signal: Array
+    maps: Sequence[Array] | None = None
+
+
+class Scorer(Protocol):
+    """kind: its name in stored models. saturates: far from the data, its signal stops rising."""
+
+    kind: ClassVar[str]
+    saturates: ClassVar[bool] = False
+
+    def score(self, tensors: Array) -> Scored: ...
+
+    @property
+    def flops_per_sample(self) -> int: ...
+
+    @property
+    def nbytes(self) -> int:
+        """Memory that it holds once it has answered, beyond twice what it stores."""
+        return 0
+
+    def to_dict(self) -> dict[str, Any]: ...
+
+    @classmethod
+    def from_dict(cls, stored: dict[str, Any]) -> Self: ...
+
+
+@dataclass(frozen=True)
+class PlaneScorer(Scorer):
+    """OCSTM's plane: a sample is odd where <W, φ(X)> is low."""
+
+    machine: Machine
+
+    kind: ClassVar[str] = "plane"
+    saturates: ClassVar[bool] = True
+
+    def score(self, tensors: Array) -> Scored:
+        return Scored(-self.machine.scores(tensors)[:, 0])
+
+    @property
+    def flops_per_sample(self) -> int:
+        return self.machine.flops_per_sample
+
+    @property
+    def nbytes(self) -> int:
+        return self.machine.nbytes
+
+    def to_dict(self) -> dict[str, Any]:
+        return self.machine.to_dict()
+
+    @classmethod
+    def from_dict(cls, stored: dict[str, Any]) -> Self:
+        return cls(Machine.from_dict(stored))

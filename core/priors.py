@@ -1,0 +1,153 @@
+"""The tuned constants of selection and calibration, each with its reason.
+
+A *prior* is the number of held-out errors that a candidate must save to be preferred. Validation
+on a handful of samples is noisy, so an unlikely candidate must win by more than a likely one.
+A *width* is σ in typical distances between the same column of two samples; None is no kernel.
+"""
+
+from typing import NamedTuple
+
+
+class ViewPriors(NamedTuple):
+    """widths: each with its prior, the likeliest first. ridge: the likeliest.
+
+    variant: the prior of this view, where the first candidate is another of its own kind.
+    """
+
+    widths: dict[float | None, float]
+    ridge: float
+    variant: float
+
+
+class OneClassPriors(NamedTuple):
+    """With only normal samples there is no error to select by, so these are fixed."""
+
+    width: float
+    ridge: float
+
+
+# Views
+
+# Of a view of another kind than the likeliest: one lucky sample must not decide it.
+OTHER_VIEW = 1.0
+# Gradients are dense and evenly scaled, so they bear a wide kernel and little ridge.
+GRADIENTS = ViewPriors({2.0: 0.0, 1.0: 0.2, None: 0.2}, ridge=0.01, variant=0.1)
+RAW = ViewPriors({1.0: 0.0, 2.0: 0.0, 0.6: 0.1, 4.0: 0.5, None: 0.25}, 0.1, OTHER_VIEW)
+STANDARDISED = ViewPriors({0.75: 0.0, 2.0: 0.0, 4.0: 0.5, None: 0.25}, 0.1, OTHER_VIEW)
+# Cells a side, the likeliest first. Fine cells win under harsh light, coarse ones on textures.
+GRADIENT_SIDES, FINER_SIDES, COARSER_SIDES = (9, 6, 12), (17, 24), (3, 1)
+# Further grids are not tried where all samples together would have more cells than this.
+MOST_CELLS = 2_000_000
+# A cell needs more than a pixel to tell one direction from another.
+MOST_CELLS_A_PIXEL = 0.75
+# About the size at which the papers train on pixels.
+RAW_SIDE = 25
+# Pooling a picture that is hardly larger than its grid would only blur it.
+LEAST_REDUCTION = 1.7
+
+# Screening
+
+# Selection sees about this many samples, and fewer if they hold more values: its time is cubic.
+MOST_TO_SCREEN, FEWEST_TO_SCREEN, MOST_VALUES_TO_SCREEN = 600, 60, 30_000_000
+# One eigendecomposition serves them all.
+RIDGES = (0.001, 0.01, 0.1, 1.0, 10.0)
+# The prior of each factor of ten between a ridge and the view's likeliest.
+RIDGE_DECADE = 0.4
+# Mirrors help more often than not, even where a small set cannot show it; shifts cost time.
+MIRRORED, SHIFTED = -0.05, 0.05
+# With few entries, a class between others is hard to part from all the rest; pairs grow fast.
+MOST_CLASSES_TO_SCREEN_IN_PAIRS = 6
+# A view of up to this many entries costs little to try at every σ, and its rank depends on σ.
+CHEAP_VIEW_ENTRIES = 1000
+# Below this accuracy, further views are worth their time.
+NEARLY_FAULTLESS = 0.98
+# Margins are compared by their logistic loss at the best of these scales.
+MARGIN_SCALES = (0.5, 1, 2, 3, 4.5, 7, 10, 15)
+# The logistic loss of a typical error, which puts that loss in the unit of priors.
+NATS_AN_ERROR = 2.5
+
+# Copies
+
+# As a share of the picture's side: about how far two photos of an aligned face differ.
+SHIFT = 0.035
+# Shifts make a set five times larger. They are tried on a third as many where it is good enough.
+MOST_TO_SHIFT, MOST_VALUES_TO_SHIFT = 300, 600_000
+# Without validation, pictures are mirrored if that moves them less than this many class gaps,
+MOST_ASYMMETRY = 1.5
+# unless it brings one this much nearer to another class, as it does for left and right.
+CLASS_SWAP = 0.25
+# Without validation, the first view stays if it names this share of perturbed copies,
+ENOUGH_ON_COPIES = 0.75
+# and else gives way only to one that names this much more: copies say little.
+GAIN_ON_COPIES = 0.25
+
+# Refining
+
+# Below this accuracy, `auto` also tries other machines.
+GOOD_ENOUGH = 0.97
+# Fewer folds where a fit is slow.
+FOLDS, FEWEST_FOLDS = 5, 3
+# Estimated seconds for all trials: about what a user takes for an instant answer.
+REFINING_SECONDS = 0.7
+# By which a change may slow the final fit, beyond doubling it.
+SECONDS_TO_SPARE = 3.0
+# The prior of a changed setting.
+CHANGE = 0.3
+# Among many trials one wins by luck, so it must save this many standard errors.
+STANDARD_ERRORS_TO_WIN = 0.7
+# A plane of low rank has few unknowns, and degrades quickly with a wide kernel.
+LOW_RANK_RIDGE, LOW_RANK_WIDTHS = 0.03, (0.6, 1.0, 2.0)
+# The values that refining tries; the first two are factors on the present value.
+RIDGE_FACTORS, HINGE_FACTORS = (0.1, 10, 100), (10, 0.1, 0.01)
+HINGE_WEIGHTS, RANKS, RIVAL_WEIGHTS = (1.0, 10.0), (1, 2, 4), (0.2, 3.0)
+# The report advises full rank where that validated this much better.
+GAIN_TO_ADVISE = 0.1
+# A recipe is selected afresh once the samples or classes have grown or shrunk by this factor.
+OUTGROWN = 1.5
+
+# One class
+
+# Wide kernels: a residual needs neighbours to explain a sample with.
+GRADIENT_RESIDUAL, PIXEL_RESIDUAL = OneClassPriors(4.0, 0.3), OneClassPriors(3.0, 0.03)
+TENSOR_RESIDUAL, STANDARDISED_RESIDUAL = OneClassPriors(1.0, 0.03), OneClassPriors(2.0, 0.3)
+# A row may be odd as a whole, in a few columns together, or in one column alone.
+ROW_RESIDUAL, FOLDED_RESIDUAL = OneClassPriors(1.0, 0.1), OneClassPriors(0.4, 0.1)
+COLUMN_RESIDUAL, MOST_SINGLE_COLUMNS = OneClassPriors(0.5, 0.1), 128
+# From this many samples on, the finest grid shows what is normal rather than noise.
+ENOUGH_FOR_FINE_CELLS = 50
+# Rank one degrades quickly with a wider σ.
+OCSTM_WIDTH = 0.6
+# Its time is cubic in the samples that the residual rests on.
+MOST_SUPPORT = 2000
+# A one-class set is small, and each fold should keep most of it.
+ONE_CLASS_FOLDS, MOST_FOR_ONE_CLASS_FOLDS = 10, 100
+# Past these sizes, one fold holds out enough for OCSTM, and no sample sways a column's spread.
+MOST_FOR_ALL_FOLDS, MOST_TO_REFIT = 1000, 300
+
+# Calibration
+
+# A set that was not screened whole gets all folds while they take less than this.
+MOST_SECONDS_FOR_FOLDS = 3.0
+# Enough held-out samples to place any usual threshold.
+MOST_HELD_OUT = 3000
+# In spreads. The planes speak first; distance from the class's mean catches what is unlike all.
+CLASS_SIGNAL_HANDICAPS = (0.0, 1.0)
+# Pixels see stains and tints that gradients miss, but also harmless changes of light.
+OTHER_VIEW_HANDICAP = 0.7
+# Least spreads, so that a few samples that happen to agree make no signal oversensitive: of the
+# best score as a share of the scores' range, of a log distance, and of OCSTM's score as its share.
+LEAST_SCORE_SPREAD, LEAST_DISTANCE_SPREAD, LEAST_OCSTM_SPREAD = 0.3, 0.5, 0.1
+# OCSTM's score is bounded, and strangers crowd near the bound: a long tail would pass them all.
+OCSTM_TAIL = 0.1
+
+# Near-copies
+
+# Squared distances below which two samples are copies: as a share of the usual distance within
+# their class or, in a class so small that it may be a single burst, between any two samples.
+COPY_SHARE_OF_CLASS, COPY_SHARE_OF_ALL, LONGEST_BURST = 0.1, 0.02, 10
+# In fewer dimensions than this, independent samples come close by chance.
+ENTRIES_TO_TRUST_A_COPY = 100
+# Pictures are compared this small, which is blind to noise and a small shift.
+SKETCH_SIDE, SKETCH_ENTRIES = 12, 512
+# How far a second photo is turned or stretched, and shifted as a share of its side.
+PERTURBED_WARP, PERTURBED_SHIFT = 0.1, 0.05

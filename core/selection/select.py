@@ -1,0 +1,17 @@
+"""From a training set and the user's options to a recipe."""
+
+from tensormachines.core.options import Options
+from tensormachines.core.selection.candidates import Names
+from tensormachines.core.selection.classifier import select_classifier
+from tensormachines.core.selection.dataset import TrainingSet
+from tensormachines.core.selection.one_class import select_ocstm, select_residual
+from tensormachines.core.selection.recipe import Evidence, Family, Recipe
+
+_SELECTORS = {"classifier": select_classifier, "ocstm": select_ocstm, "residual": select_residual}
+
+
+def select(
+    family: Family, data: TrainingSet, options: Options, names: Names = None
+) -> tuple[Recipe, Evidence | None]:
+    data.features.compute.progress(0.0, "choosing features")
+    return _SELECTORS[family](data, options, names)
