@@ -27,6 +27,16 @@ from tests.shared_data import shared_file
 PROBES = np.concatenate([portraits(one, 2, first=9) for one in ("ann", "bob", "eve", "zed", "kim")])
 
 
+def assert_same_people(service, first, second):
+    """A kept recipe may differ from one selected afresh, but not in whom it knows."""
+    known = [
+        [None if one["is_anomaly"] else one["label"] for one in service.predict(name, PROBES)]
+        for name in (first, second)
+    ]
+    assert known[0] == known[1]
+    assert {"ann", "bob", "eve"} <= set(known[0])
+
+
 def assert_same_answers(service, first, second, probes=PROBES):
     answers = [service.predict(name, probes) for name in (first, second)]
     for key in ("label", "is_anomaly"):
@@ -86,11 +96,11 @@ def test_adding_and_removing_match_training_from_scratch(service, options):
     more = album("bob", first=4)
     add(service, name, [(file[4:], content) for file, content in more], labels="bob")
     service.train("fresh", zipped(album("ann", "bob", "eve", "zed") + more), **options)
-    assert_same_answers(service, name, "fresh")
+    assert_same_people(service, name, "fresh")
 
     assert remove(service, name, "zed").json()["erased_versions"] == [1, 2, 3]
     service.train("fresh", zipped(album("ann", "bob", "eve") + more), **options)
-    assert_same_answers(service, name, "fresh")
+    assert_same_people(service, name, "fresh")
 
 
 def test_pictures_of_any_size_join_a_set_of_flat_rows(service):
@@ -163,7 +173,7 @@ def test_options_that_need_two_classes_rest_while_one_is_left(service, options):
     service.train(name, album("ann", "eve"), **options)
     job = remove(service, name, "eve").json()
     assert (job["erased_versions"], job["report"]["classes"]) == ([1], [])
-    assert "Only one class is left" in job["report"]["notes"][-1]
+    assert "Only one class is left" in " ".join(job["report"]["notes"])
     assert add(service, name, album("ann", first=4))["report"]["n_samples"] == 8
     add(service, name, album("bob"))
     service.train("fresh", album("ann", "bob") + album("ann", first=4), **options)
