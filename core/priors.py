@@ -97,8 +97,8 @@ CHANGE = 0.3
 STANDARD_ERRORS_TO_WIN = 0.7
 # A plane of low rank has few unknowns, and degrades quickly with a wide kernel.
 LOW_RANK_RIDGE, LOW_RANK_WIDTHS = 0.03, (0.6, 1.0, 2.0)
-# The values that refining tries; the first two are factors on the present value.
-RIDGE_FACTORS, HINGE_FACTORS = (0.1, 10, 100), (10, 0.1, 0.01)
+# The values that refining tries; the first are factors on the present penalty.
+PENALTY_FACTORS = (0.1, 10, 100)
 HINGE_WEIGHTS, RANKS, RIVAL_WEIGHTS = (1.0, 10.0), (1, 2, 4), (0.2, 3.0)
 # The report advises full rank where that validated this much better.
 GAIN_TO_ADVISE = 0.1

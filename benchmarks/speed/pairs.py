@@ -20,7 +20,7 @@ from tests.engine import paper
 PAIRS, REPEATS = 20, 7
 CLASSES = np.repeat([0, 1], 5)
 C1, SIGMA = 0.15, 300.0
-RIDGE, C, NU = MachineSpec.ridge, MachineSpec.firmness, MachineSpec.nu
+RIDGE, C, NU = MachineSpec.ridge, MachineSpec.relative_c, MachineSpec.nu
 PAPERS_STOP, SAME_STOP = paper.Stop(epsilon=1e-3), paper.Stop(gain=MachineSpec.tol)
 
 

@@ -11,7 +11,8 @@ from sklearn.utils.validation import validate_data
 
 from tensormachines.core.errors import DataError, OptionError
 from tensormachines.core.machines.kernels import typical_column_distance
-from tensormachines.core.machines.machine import Loss, MachineSpec
+from tensormachines.core.machines.losses import Loss
+from tensormachines.core.machines.machine import MachineSpec
 from tensormachines.core.machines.multiclass import usual_multiclass
 from tensormachines.core.machines.planes import ExplicitPlanes
 from tensormachines.core.options import Multiclass

@@ -10,6 +10,7 @@ from sklearn.base import OutlierMixin
 from tensormachines.core.errors import OptionError
 from tensormachines.core.estimators.base import TensorClassifier, TensorMachine
 from tensormachines.core.machines.kernels import has_still_column
+from tensormachines.core.machines.losses import HINGE, ONE_CLASS_HINGE, TWIN_HINGE, TWIN_SQUARES
 from tensormachines.core.machines.machine import MachineSpec
 from tensormachines.core.options import Multiclass, multiclass_for_c2
 from tensormachines.core.samples import Array
@@ -59,7 +60,7 @@ class LLSTSTM(_Twin):
     """
 
     kernel: ClassVar[str] = "linear"
-    _loss = "twin_squares"
+    _loss = TWIN_SQUARES
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -73,7 +74,7 @@ class NLSTSTM(_Twin):
     sigma: float | None = None
 
     kernel: ClassVar[str] = "rbf"
-    _loss = "twin_squares"
+    _loss = TWIN_SQUARES
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -83,7 +84,7 @@ class TSTM(_Twin):
     kernel: Literal["linear", "rbf"] = "linear"
     sigma: float | None = None
 
-    _loss = "twin_hinge"
+    _loss = TWIN_HINGE
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -95,7 +96,7 @@ class STM(_Common, TensorClassifier):
     sigma: float | None = None
     multiclass: Multiclass | None = None
 
-    _loss = "hinge"
+    _loss = HINGE
     _settings = ("c",)
 
 
@@ -116,7 +117,7 @@ class OCSTM(_Common, OutlierMixin, TensorMachine):  # type: ignore[misc]
     sigma: float | None = None
     false_alarm_rate: float | None = 0.05
 
-    _loss = "one_class_hinge"
+    _loss = ONE_CLASS_HINGE
     _settings = ("nu",)
     _default_width = 0.5
 

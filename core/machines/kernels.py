@@ -82,7 +82,7 @@ def column_distances(tensors: Array, others: Array) -> Array:
 def typical_column_distance(tensors: Array) -> float:
     """The root mean square distance between the same column of two different samples.
 
-    Where samples do not differ, the length of a column stands in, and failing that 1.
+    Where samples do not differ, the length of a column serves, and failing that 1.
     """
     columns = as_columns(tensors[probe(len(tensors))]).astype(np.float64)
     count, samples, _ = columns.shape

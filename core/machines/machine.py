@@ -9,14 +9,12 @@ import numpy as np
 
 from tensormachines.core.chunks import in_chunks
 from tensormachines.core.errors import OptionError
-from tensormachines.core.machines import champions
+from tensormachines.core.machines import winner_search
 from tensormachines.core.machines.kernels import column_count
+from tensormachines.core.machines.losses import TWIN_SQUARES, Loss
 from tensormachines.core.machines.multiclass import Scheme
 from tensormachines.core.machines.planes import ExplicitPlanes, KernelPlanes, Planes
 from tensormachines.core.samples import Array
-
-Loss = Literal["twin_squares", "twin_hinge", "hinge", "one_class_hinge"]
-
 
 _REAL = (float, int, np.floating, np.integer)
 
@@ -32,24 +30,24 @@ def _require(holds: object, name: str, wanted: str) -> None:
 
 @dataclass(frozen=True)
 class MachineSpec:
-    """A loss, a lift and a rank, with their settings.
+    """A loss, a kernel and a rank, with their settings.
 
     rank: None for full rank. sigma: None for the linear machine.
     c1, c2: in a twin machine, the weight of the samples that a plane is to keep away from; c2 for
         the plane of the second class of a pair, c1 for every other plane.
-    ridge, firmness: with s = kernels.total_variance, the twin penalty is ½·ridge·s·|W|², and the
-        hinge machine's C is firmness / s. So neither depends on the data's units.
-    c: the hinge machine's C as it is, in place of firmness.
+    ridge, relative_c: with s = kernels.total_variance, the twin penalty is ½·ridge·s·|W|², and
+        the hinge machine's C is relative_c / s. So neither depends on the data's units.
+    c: the hinge machine's C as it is, in place of relative_c.
     tol: a plane is finished once a sweep over its modes lowers its objective by a smaller share.
     """
 
-    loss: Loss = "twin_squares"
+    loss: Loss = TWIN_SQUARES
     rank: int | None = 1
     sigma: float | None = None
     c1: float = 1.0
     c2: float = 1.0
     c: float | None = None
-    firmness: float = 100.0
+    relative_c: float = 100.0
     nu: float = 0.1
     ridge: float = 0.01
     tol: float = 0.01
@@ -58,7 +56,7 @@ class MachineSpec:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        for name in ("sigma", "c1", "c2", "c", "firmness", "nu", "ridge", "tol"):
+        for name in ("sigma", "c1", "c2", "c", "relative_c", "nu", "ridge", "tol"):
             value = getattr(self, name)
             positive = isinstance(value, _REAL) and 0 < value < math.inf
             _require(
@@ -69,14 +67,15 @@ class MachineSpec:
         _require(_counts(self.max_iter), "max_iter", "a whole number from 1")
         _require(self.multiclass in ("ovr", "ovo"), "multiclass", "ovr or ovo")
 
-    def hinge_c(self, variance: float) -> float:
-        return self.c or self.firmness / variance
+    @property
+    def algorithm(self) -> str:
+        return self.loss.algorithms[self.sigma is not None]
 
     def scheme(self, n_classes: int) -> Scheme:
         pairwise = n_classes == 2 or (n_classes > 2 and self.multiclass == "ovo")
-        even = self.loss == "twin_squares" and self.c1 == self.c2 == 1
+        even = self.loss.quadratic and self.c1 == self.c2 == 1
         mirrored = even and pairwise and n_classes > 2
-        return Scheme(n_classes, pairwise, self.loss.startswith("twin"), mirrored)
+        return Scheme(n_classes, pairwise, self.loss.twin, mirrored)
 
     def binding_rank(self, shape: tuple[int, ...]) -> int | None:
         """The rank, or None where every W over samples of this shape is within it."""
@@ -98,17 +97,17 @@ class Machine:
 
     def _scores(self, tensors: Array) -> Array:
         tensors = tensors.astype(self.norms.dtype, copy=False)
-        if self._search is not None and len(tensors):
+        if self._search is not None and self._search.pays_for(len(tensors)):
             return self._search.scores(tensors)
         return self.scheme.scores(self.planes.values(tensors), self.norms)
 
     @cached_property
-    def _search(self) -> champions.ChampionSearch | None:
-        return champions.search_for(self.planes, self.norms, self.scheme)
+    def _search(self) -> winner_search.WinnerSearch | None:
+        return winner_search.search_for(self.planes, self.norms, self.scheme)
 
     @property
     def flops_per_sample(self) -> int:
-        share = 1 if self._search is None else champions.COST_IN_CLASSES / self.scheme.n_classes
+        share = 1 if self._search is None else winner_search.COST_IN_CLASSES / self.scheme.n_classes
         return int(self.planes.flops * min(1, share))
 
     @property

@@ -53,8 +53,8 @@ class ExplicitPlanes:
 
     @property
     def flops(self) -> int:
-        lift = 0 if self.landmarks is None else self.landmarks.shape[2] + 20
-        return int(2 * self.weights.shape[1] * (len(self.bias) + lift))
+        kernel = 0 if self.landmarks is None else self.landmarks.shape[2] + 20
+        return int(2 * self.weights.shape[1] * (len(self.bias) + kernel))
 
     def values(self, tensors: Array) -> Array:
         """(sample, plane)"""

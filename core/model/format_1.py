@@ -20,6 +20,8 @@ def upgraded(stored: dict[str, Any]) -> dict[str, Any]:
         ]
         model["head"] = {"parts": parts}
     first = {"algorithm": report["algorithm"]} | report["params"]
+    if "firmness" in first:
+        first["relative_c"] = first.pop("firmness")
     model["recipe"] = {
         "parts": [first, *(first | other for other in first.get("also", ()))],
         "n_samples": report["n_samples"],

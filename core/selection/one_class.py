@@ -6,6 +6,7 @@ from tensormachines.core import priors
 from tensormachines.core.chunks import probe
 from tensormachines.core.features.view import Need
 from tensormachines.core.machines.kernels import has_still_column, typical_column_distance
+from tensormachines.core.machines.losses import ONE_CLASS_HINGE
 from tensormachines.core.machines.machine import MachineSpec
 from tensormachines.core.options import Options
 from tensormachines.core.samples import Array
@@ -36,7 +37,7 @@ def select_ocstm(data: TrainingSet, options: Options, names: Names) -> tuple[Rec
     if options.rank is None and options.kernel != "linear" and has_still_column(tensors):
         rank, notes = "full", [_STILL_COLUMN]
     sigma = _sigma(options, priors.OCSTM_WIDTH, tensors)
-    spec = MachineSpec("one_class_hinge", rank if isinstance(rank, int) else None, sigma)
+    spec = MachineSpec(ONE_CLASS_HINGE, rank if isinstance(rank, int) else None, sigma)
     part = Candidate(view, replace(spec, **given_settings(options)))
     return Recipe("ocstm", [part], len(data), 1, bool(data.testable.any()), notes=notes), None
 

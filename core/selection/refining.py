@@ -10,7 +10,8 @@ from typing import Any
 
 from tensormachines.core import priors
 from tensormachines.core.machines.kernels import typical_column_distance
-from tensormachines.core.machines.machine import Loss, MachineSpec
+from tensormachines.core.machines.losses import HINGE, loss_of
+from tensormachines.core.machines.machine import MachineSpec
 from tensormachines.core.machines.multiclass import usual_multiclass
 from tensormachines.core.options import Options
 from tensormachines.core.samples import Array
@@ -20,15 +21,13 @@ from tensormachines.core.selection.trials import Candidate, Trial, best_of
 from tensormachines.core.solvers.cost import estimate
 from tensormachines.core.solvers.fit import held_out_scores
 
-_LOSSES: dict[str, Loss] = {"tstm": "twin_hinge", "stm": "hinge", "ocstm": "one_class_hinge"}
-
 
 def given_settings(options: Options) -> dict[str, Any]:
     """The fields of a MachineSpec that the user fixed. In a twin machine `c` sets c1 and c2."""
     names = ("sigma", "c", "nu", "ridge", "tol", "max_iter", "multiclass", "seed")
     settings = {name: getattr(options, name) for name in names}
     settings |= {"c1": options.c1 or options.c, "c2": options.c2 or options.c}
-    if options.c2 not in (None, settings["c1"]):  # only a duel has a second plane
+    if options.c2 not in (None, settings["c1"]):  # only a pair has a second plane
         settings["multiclass"] = options.multiclass or "ovo"
     return {name: value for name, value in settings.items() if value is not None}
 
@@ -36,7 +35,7 @@ def given_settings(options: Options) -> dict[str, Any]:
 def first_spec(options: Options, n_classes: int, screened: MachineSpec, unit: float) -> MachineSpec:
     """The likeliest machine that the options allow. unit: the typical column distance."""
     rank = options.rank_of()
-    spec = replace(screened, loss=_LOSSES.get(options.algorithm, "twin_squares"))
+    spec = replace(screened, loss=loss_of(options.algorithm))
     if isinstance(rank, int):
         spec = replace(spec, rank=rank, multiclass=usual_multiclass(spec.sigma is None, n_classes))
         spec = replace(
@@ -80,11 +79,8 @@ class Refining:
     def _changes(self, spec: MachineSpec) -> Iterator[list[dict[str, Any]]]:
         """The settings to vary, those that matter most first."""
         options, shape = self._options, self._tensors.shape[1:]
-        if spec.loss == "hinge":
-            factors = () if spec.c else priors.HINGE_FACTORS
-            yield [{"firmness": spec.firmness * factor} for factor in factors]
-        elif options.algorithm != "auto" or spec.rank is not None:
-            yield [{"ridge": spec.ridge * factor} for factor in priors.RIDGE_FACTORS]
+        if options.algorithm != "auto" or spec.rank is not None:
+            yield [spec.loss.penalised(spec, factor) for factor in priors.PENALTY_FACTORS]
         if spec.sigma is not None and spec.rank is not None:
             unit = typical_column_distance(self._tensors)
             yield [{"sigma": unit * width} for width in priors.LOW_RANK_WIDTHS]
@@ -92,10 +88,10 @@ class Refining:
             yield [{"multiclass": "ovo"}, {"multiclass": "ovr"}]
         penalties = (options.ridge, options.c, options.c1, options.c2)
         if options.algorithm == "auto" and all(one is None for one in penalties):
-            yield [{"loss": "hinge", "firmness": firmness} for firmness in priors.HINGE_WEIGHTS]
+            yield [{"loss": HINGE, "relative_c": c} for c in priors.HINGE_WEIGHTS]
         if options.rank_of() == "auto":
             yield [{"rank": r} for r in priors.RANKS if replace(spec, rank=r).binding_rank(shape)]
-        if spec.loss != "hinge":
+        if spec.loss.twin:
             yield [{"c1": c, "c2": c} for c in priors.RIVAL_WEIGHTS]
 
     def _fit_seconds(self, spec: MachineSpec, count: int, n_classes: int) -> float:

@@ -98,7 +98,7 @@ class Screening:
 
 
 def has_closed_form(spec: MachineSpec) -> bool:
-    return spec.loss == "twin_squares" and spec.rank is None and spec.c1 == spec.c2 == 1
+    return spec.loss.quadratic and spec.rank is None and spec.c1 == spec.c2 == 1
 
 
 def leave_one_out_scores(

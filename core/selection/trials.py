@@ -9,15 +9,14 @@ import numpy as np
 from tensormachines.core import priors
 from tensormachines.core.features.inputs import Features
 from tensormachines.core.features.view import View
-from tensormachines.core.machines.machine import Loss, MachineSpec
+from tensormachines.core.machines.losses import loss_of
+from tensormachines.core.machines.machine import MachineSpec
 from tensormachines.core.model.calibration import own_and_best_rival
 from tensormachines.core.samples import Array
 from tensormachines.core.selection.dataset import TrainingSet
 from tensormachines.core.solvers.fit import Fit, fit
 
-_ALGORITHMS: dict[Loss, str] = {"twin_hinge": "tstm", "hinge": "stm", "one_class_hinge": "ocstm"}
-_SETTINGS = ("sigma", "c1", "c2", "c", "firmness", "nu", "ridge", "multiclass")
-_LOSSES = {algorithm: loss for loss, algorithm in _ALGORITHMS.items()}
+_SETTINGS = ("sigma", "c1", "c2", "c", "relative_c", "nu", "ridge", "multiclass")
 
 
 @dataclass(frozen=True)
@@ -28,11 +27,6 @@ class Candidate:
     spec: MachineSpec
     mirrored: bool = False
     shifted: bool = False
-
-    @property
-    def algorithm(self) -> str:
-        least_squares = "lls-tstm" if self.spec.sigma is None else "nls-tstm"
-        return _ALGORITHMS.get(self.spec.loss, least_squares)
 
     @property
     def copies(self) -> int:
@@ -47,25 +41,24 @@ class Candidate:
             tensors = np.concatenate([tensors, self.view.mirror(tensors)])
         return tensors, *(np.resize(column, len(tensors)) for column in columns)
 
-    def params(self) -> dict[str, Any]:
+    def params(self, variance: float | None = None) -> dict[str, Any]:
+        """variance: of the samples that it was fitted on, which some settings are relative to."""
         spec = self.spec
-        params = {"algorithm": self.algorithm, "rank": spec.rank or "full"} | self.view.params()
+        params = {"algorithm": spec.algorithm, "rank": spec.rank or "full"} | self.view.params()
         params |= {"kernel": "linear" if spec.sigma is None else "rbf", "sigma": spec.sigma}
-        if spec.loss == "one_class_hinge":
-            return params | {"nu": spec.nu}
-        twin = {"c1": spec.c1, "c2": spec.c2, "ridge": spec.ridge}
-        hinge = {"c": spec.c} if spec.c else {"firmness": spec.firmness}
-        params |= hinge if spec.loss == "hinge" else twin
+        params |= spec.loss.params(spec, variance)
+        if spec.loss.one_class:
+            return params
         copies = {"mirrored": self.mirrored, "shifted": self.shifted}
         return params | {"multiclass": spec.multiclass} | copies
 
     @classmethod
     def from_params(cls, view: View, params: dict[str, Any]) -> Self:
         settings = {name: params[name] for name in _SETTINGS if name in params}
-        if "firmness" in settings:  # a report also gives the `c` that it came to
+        if "relative_c" in settings:  # a report also gives the `c` that it came to
             settings.pop("c", None)
         rank = params.get("rank", "full")
-        loss = _LOSSES.get(params["algorithm"], "twin_squares")
+        loss = loss_of(params["algorithm"])
         spec = MachineSpec(loss, None if rank == "full" else rank, **settings)
         return cls(view, spec, params.get("mirrored", False), params.get("shifted", False))
 

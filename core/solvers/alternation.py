@@ -4,13 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tensormachines.core.machines.dual import Problem
 from tensormachines.core.machines.machine import MachineSpec
 from tensormachines.core.samples import Array
 from tensormachines.core.solvers.iterates import Iterate
-from tensormachines.core.solvers.problems import Problem, Solution, middle_bias
+from tensormachines.core.solvers.solution import Solution, middle_bias
 from tensormachines.core.solvers.steps import squares_step, step_for
 
-_APPROACH_SWEEPS = 4
+_WARM_START_SWEEPS = 4
 
 
 class Solved(NamedTuple):
@@ -30,9 +31,9 @@ class Solved(NamedTuple):
         return Solved._make([*(a[planes] for a in self[:4]), [a[planes] for a in self.arrays]])
 
 
-def approach(iterate: Iterate, problem: Problem) -> None:
+def warm_start(iterate: Iterate, problem: Problem) -> None:
     """Move the factors by least squares. From all ones, a hinge on a rare class often ends at 0."""
-    for mode in (iterate.modes[-1:] + iterate.modes * _APPROACH_SWEEPS)[:-1]:
+    for mode in (iterate.modes[-1:] + iterate.modes * _WARM_START_SWEEPS)[:-1]:
         iterate.update(mode, squares_step(iterate.system(mode), problem, None, 0.0).coefficients)
 
 
@@ -69,8 +70,8 @@ def alternate(iterate: Iterate, problem: Problem, spec: MachineSpec) -> Solved:
         planes = planes[moving]
     converged[planes] = False
     values -= bias[:, None]
-    if spec.loss in ("hinge", "one_class_hinge"):
+    if spec.loss.piecewise_linear:
         bias = middle_bias(whole_problem, values)
-    if spec.loss == "one_class_hinge":
+    if spec.loss.one_class:
         arrays.append(values)
     return Solved(bias, np.vecdot(coefficients, values), converged, np.array(history).T, arrays)

@@ -12,7 +12,7 @@ from tensormachines.core.samples import Array, members_of
 
 @dataclass(frozen=True)
 class PlaneBatch:
-    """Samples come in blocks: one for each class where planes are duels, else one for all.
+    """Samples come in blocks: one for each class where planes are for pairs, else one for all.
 
     planes: (plane,) places in the scheme.
     blocks: (plane, side) the blocks that a plane sees, each padded to the same number of rows.
@@ -26,7 +26,7 @@ class PlaneBatch:
     signs: Array
 
 
-class Part:
+class TrainingPart:
     """The samples that one fit learns from. Classes that it lacks get no planes.
 
     all_classes: (n,) the class of every sample, held out or not.
@@ -51,11 +51,11 @@ class Part:
         return np.where(self.classes == planes[:, None], 1, -1)
 
     def blocks(self, scheme: Scheme) -> list[Array]:
-        duels = scheme.pairwise and scheme.n_classes > 2
-        return [self.samples[rows] for rows in self.members] if duels else [self.samples]
+        by_pairs = scheme.pairwise and scheme.n_classes > 2
+        return [self.samples[rows] for rows in self.members] if by_pairs else [self.samples]
 
 
-class FoldedPart(Part):
+class FoldedPart(TrainingPart):
     """One class, with a plane for each fold that sees all the rest: folds share one batch."""
 
     def __init__(self, folds: Array, left_out: Array) -> None:
@@ -67,7 +67,7 @@ class FoldedPart(Part):
 
 
 def make_batches(
-    scheme: Scheme, part: Part, blocks: list[Array], capacity: Callable[[int], int]
+    scheme: Scheme, part: TrainingPart, blocks: list[Array], capacity: Callable[[int], int]
 ) -> Iterator[PlaneBatch]:
     if len(blocks) == 1:
         step = capacity(len(part.samples))

@@ -12,8 +12,8 @@ from tensormachines.core.machines.machine import MachineSpec
 
 DEFAULT_MEMORY_BUDGET = 2 << 30
 
-# explicit: samples, or their lift if there are landmarks. gram: inner products of whole samples.
-# columns: the kernel between every two columns.
+# explicit: samples, or their Nyström map if there are landmarks. gram: inner products of whole
+# samples. columns: the kernel between every two columns.
 Route = Literal["explicit", "gram", "columns"]
 
 _SINGLE_FLOPS = 8e10
@@ -21,7 +21,7 @@ _DOUBLE_FLOPS = 3e10
 _SECONDS_PER_VALUE = 1e-9
 _SECONDS_PER_SYSTEM = 4e-6
 _SWEEPS = 8
-# An exact kernel is kept while it costs less than this, or less than the lift would.
+# An exact kernel is kept while it costs less than this, or less than a Nyström map would.
 _CHEAP_SECONDS = {"gram": 8.0, "columns": 2.5}
 _BATCH_VALUES = 1 << 21
 # The working memory of a plane that shares its system, and the size of a streamed chunk.
@@ -57,15 +57,15 @@ def estimate(
     if fits and exact.seconds <= _CHEAP_SECONDS[exact.route]:
         return exact
     landmarks = work.most_landmarks()
-    while (lifted := work.lifted(landmarks)).bytes > memory_budget and landmarks > 16:
+    while (mapped := work.mapped(landmarks)).bytes > memory_budget and landmarks > 16:
         landmarks = landmarks * 3 // 4
-    return exact if fits and exact.seconds <= lifted.seconds else lifted
+    return exact if fits and exact.seconds <= mapped.seconds else mapped
 
 
 def shares_one_system(spec: MachineSpec, rank: int | None, n_classes: int) -> bool:
     """Whether all planes come from one factorisation."""
-    duels = spec.multiclass == "ovo" and n_classes > 2
-    return spec.loss == "twin_squares" and rank is None and not duels
+    by_pairs = spec.multiclass == "ovo" and n_classes > 2
+    return spec.loss.quadratic and rank is None and not by_pairs
 
 
 def batch_capacity(values_each: int) -> int:
@@ -81,14 +81,14 @@ class _Work:
         self.spec, self.n, self.itemsize = spec, n, itemsize
         self.size, self.n_columns = math.prod(shape), column_count(shape)
         self.rank, self.planes = spec.binding_rank(shape), scheme.n_planes
-        self.duels = scheme.pairwise and n_classes > 2
-        self.rows = math.ceil(2 * n / n_classes) if self.duels else n
+        self.by_pairs = scheme.pairwise and n_classes > 2
+        self.rows = math.ceil(2 * n / n_classes) if self.by_pairs else n
         self.shared = shares_one_system(spec, self.rank, n_classes)
         self.flops = _SINGLE_FLOPS * 4 / itemsize
         self.sweeps = min(_SWEEPS, spec.max_iter + 1)
         # A hinge is decided by the rows near the margin: few, if the plane's class is small.
         self.support = self.rows
-        if spec.loss in ("hinge", "twin_hinge") and not self.duels:
+        if not (spec.loss.quadratic or spec.loss.one_class or self.by_pairs):
             self.support = min(n, 100 + 4 * n // n_classes)
 
     def _step(self, size: int, from_gram: bool = False) -> float:
@@ -99,7 +99,7 @@ class _Work:
         each += _SECONDS_PER_SYSTEM
         # The slowest planes go on when the rest have ended, at the price of the calls alone.
         calls = 4e-5 * math.log2(2 * self.planes)
-        if self.spec.loss != "twin_squares":
+        if not self.spec.loss.quadratic:
             each, calls = 3 * each + 200 * self.support * _SECONDS_PER_VALUE, 6 * calls
         return self.planes * (each + self.rows * size * _SECONDS_PER_VALUE) + calls
 
@@ -125,7 +125,7 @@ class _Work:
         elif self.rank is None:
             seconds = self._step(size)
             memory += 8 * size * (self.n + 2 * self.rows + 2 * min(size, self.rows))
-            memory += self._batch_bytes(size if self.duels else SHARED_VALUES_A_ROW)
+            memory += self._batch_bytes(size if self.by_pairs else SHARED_VALUES_A_ROW)
         else:
             contraction = 2 * self.planes * self.rows * size * self.rank / self.flops
             contraction += self.n * size * _SECONDS_PER_VALUE / 2
@@ -145,17 +145,17 @@ class _Work:
         else:
             seconds += self._step(self.rows, from_gram=True)
             memory += 8 * 2 * self.rows**2 + 8 * min(self.planes * self.rows**2, 2 * _BATCH_VALUES)
-            memory += self._batch_bytes(self.rows if self.duels else SHARED_VALUES_A_ROW)
+            memory += self._batch_bytes(self.rows if self.by_pairs else SHARED_VALUES_A_ROW)
         return Cost(seconds, memory + 4 * self.itemsize * self.n * self.size, "gram")
 
     def columns(self) -> Cost:
         pairs, seen = (self.n * self.n_columns) ** 2, (self.rows * self.n_columns) ** 2
-        reading = self.planes * seen * (_SECONDS_PER_VALUE / 2 if self.duels else 4 / self.flops)
-        sweep = reading + (0 if self.duels else pairs * self.itemsize * _SECONDS_PER_VALUE / 3)
+        reading = self.planes * seen * (_SECONDS_PER_VALUE / 2 if self.by_pairs else 4 / self.flops)
+        sweep = reading + (0 if self.by_pairs else pairs * self.itemsize * _SECONDS_PER_VALUE / 3)
         sweep += self._step(self.rows, from_gram=True) / 2
         sweep += self._step((self.rank or 1) * self.n_columns)
         memory = 2 * self.itemsize * pairs + 8 * 3 * self.planes * self.n
-        blocks = self.rows if self.duels else 1
+        blocks = self.rows if self.by_pairs else 1
         memory += self._batch_bytes(self.rows + blocks * self.n_columns**2)
         return Cost(2 * self._kernel(pairs) + self.sweeps * sweep, memory, "columns")
 
@@ -168,7 +168,7 @@ class _Work:
             return min(self.n, max(16, int(3200 / math.sqrt(visits) / self.n_columns)))
         return min(self.n, max(32, int(800 / math.sqrt(visits) / self.rank)))
 
-    def lifted(self, landmarks: int) -> Cost:
+    def mapped(self, landmarks: int) -> Cost:
         solving = self.explicit((self.n_columns, landmarks))
         values = self.n * self.n_columns * landmarks
         seconds = solving.seconds + self._kernel(values) + 2 * values * landmarks / self.flops

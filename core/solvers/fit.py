@@ -11,10 +11,10 @@ from tensormachines.core.machines.machine import Machine, MachineSpec
 from tensormachines.core.machines.multiclass import Scheme
 from tensormachines.core.samples import Array
 from tensormachines.core.solvers.alternation import Solved
-from tensormachines.core.solvers.batches import FoldedPart, Part
+from tensormachines.core.solvers.batches import FoldedPart, TrainingPart
 from tensormachines.core.solvers.cost import DEFAULT_MEMORY_BUDGET, Route, estimate
 from tensormachines.core.solvers.fitting import Progress, solve_planes
-from tensormachines.core.solvers.nystroem import Lift
+from tensormachines.core.solvers.nystroem import NystroemMap
 from tensormachines.core.solvers.spaces import ColumnSpace, ExplicitSpace, GramSpace, Space
 
 # Below this variance, single precision cannot tell a wide kernel's values apart.
@@ -25,7 +25,7 @@ _FAINT_VARIANCE = 1e-2
 class Fit:
     """objective: the sum over planes, after the first step and after each sweep.
 
-    approximate: a sentence on the lift, where the kernel is not exact.
+    approximate: a sentence on the Nyström map, where the kernel is not exact.
     variance: kernels.total_variance of the samples, the unit of `ridge`.
     rho: the one-class machine's ρ, which its scores leave out.
     held_out: (sample, class) as from held_out_scores, if folds were given.
@@ -45,8 +45,8 @@ class Fit:
 
 
 @dataclass(frozen=True)
-class _Recipe:
-    """Specs with equal recipes share one space."""
+class _SpacePlan:
+    """Specs with equal plans share one space."""
 
     route: Route
     sigma: float | None
@@ -71,22 +71,25 @@ def fit(
     """
     classes = np.zeros(len(tensors), int) if classes is None else classes
     spec = replace(spec, rank=spec.binding_rank(tensors.shape[1:]))
-    recipe = _recipe(tensors, classes, spec, memory_budget)
-    space = _build(tensors, recipe)
+    plan = _plan(tensors, classes, spec, memory_budget)
+    space = _build(tensors, plan)
     tell = progress or _ignore
-    if spec.loss == "one_class_hinge":
+    if spec.loss.one_class:
         fitted = _fit_one_class(space, spec, np.full(len(tensors), -1) if folds is None else folds)
     else:
-        everything, share = Part(classes, np.ones(len(classes), bool)), 1 if folds is None else 0.5
+        everything, share = (
+            TrainingPart(classes, np.ones(len(classes), bool)),
+            1 if folds is None else 0.5,
+        )
         fitted = _fit_part(space, everything, spec, lambda done: tell(share * done))
         if folds is not None:
             fitted = replace(fitted, held_out=_held_out(space, tensors, classes, spec, folds))
     tell(1.0)
-    if recipe.landmarks is None:
+    if plan.landmarks is None:
         return fitted
     note = (
         f"The exact kernel of {len(tensors):,} samples would take too much time or memory, so it "
-        f"was approximated by a Nyström lift of each column on {recipe.landmarks} landmarks."
+        f"was approximated by a Nyström map of each column on {plan.landmarks} landmarks."
     )
     return replace(fitted, approximate=note)
 
@@ -108,10 +111,10 @@ def held_out_scores(
     specs = [replace(spec, rank=spec.binding_rank(tensors.shape[1:])) for spec in specs]
     sharing = defaultdict(list)
     for place, spec in enumerate(specs):
-        sharing[_recipe(tensors, classes, spec, memory_budget)].append(place)
+        sharing[_plan(tensors, classes, spec, memory_budget)].append(place)
     scores = np.empty((len(specs), len(tensors), classes.max() + 1))
-    for recipe, places in sharing.items():
-        space = _build(tensors, recipe)
+    for plan, places in sharing.items():
+        space = _build(tensors, plan)
         for place in places:
             scores[place] = _held_out(space, tensors, classes, specs[place], folds)
         del space  # before the next is built
@@ -122,7 +125,7 @@ def _ignore(done: float) -> None:
     pass
 
 
-def _recipe(tensors: Array, classes: Array, spec: MachineSpec, memory_budget: int) -> _Recipe:
+def _plan(tensors: Array, classes: Array, spec: MachineSpec, memory_budget: int) -> _SpacePlan:
     count, itemsize = int(classes.max()) + 1, 4 if tensors.dtype == np.float32 else 8
     cost = estimate(spec, len(tensors), tensors.shape[1:], count, memory_budget, itemsize)
     if cost.bytes > memory_budget:
@@ -131,31 +134,33 @@ def _recipe(tensors: Array, classes: Array, spec: MachineSpec, memory_budget: in
             f"{cost.bytes / 2**20:,.0f} MB, and the memory budget is "
             f"{memory_budget / 2**20:,.0f} MB: use smaller samples, fewer, or `multiclass=ovr`."
         )
-    centred, lifted = spec.loss != "one_class_hinge", cost.landmarks is not None
-    shared = lifted and spec.rank is not None
-    return _Recipe(cost.route, spec.sigma, centred, cost.landmarks, shared, spec.seed)
+    centred, mapped = not spec.loss.one_class, cost.landmarks is not None
+    shared = mapped and spec.rank is not None
+    return _SpacePlan(cost.route, spec.sigma, centred, cost.landmarks, shared, spec.seed)
 
 
-def _build(tensors: Array, recipe: _Recipe) -> Space:
-    single, sigma = tensors.dtype == np.float32, recipe.sigma
+def _build(tensors: Array, plan: _SpacePlan) -> Space:
+    single, sigma = tensors.dtype == np.float32, plan.sigma
     tensors = tensors if single else tensors.astype(np.float64, copy=False)
     space: Space
-    if recipe.route == "gram":
-        space = GramSpace(tensors, sigma, recipe.centred)
+    if plan.route == "gram":
+        space = GramSpace(tensors, sigma, plan.centred)
     elif sigma is None:
-        space = ExplicitSpace(tensors, None, recipe.centred)
-    elif recipe.landmarks is None:
+        space = ExplicitSpace(tensors, None, plan.centred)
+    elif plan.landmarks is None:
         space = ColumnSpace(tensors, sigma)
     else:
-        lift = Lift(tensors, sigma, recipe.landmarks, recipe.shared_landmarks, recipe.seed)
-        space = ExplicitSpace(tensors, lift, recipe.centred)
+        nystroem = NystroemMap(tensors, sigma, plan.landmarks, plan.shared_landmarks, plan.seed)
+        space = ExplicitSpace(tensors, nystroem, plan.centred)
     if single and sigma is not None and space.variance < _FAINT_VARIANCE:
         del space
-        return _build(tensors.astype(np.float64), recipe)
+        return _build(tensors.astype(np.float64), plan)
     return space
 
 
-def _assemble(space: Space, part: Part, spec: MachineSpec, scheme: Scheme, solved: Solved) -> Fit:
+def _assemble(
+    space: Space, part: TrainingPart, spec: MachineSpec, scheme: Scheme, solved: Solved
+) -> Fit:
     planes = space.planes(solved, part.samples)
     norms = np.sqrt(np.maximum(solved.squared_norms * space.variance, 1e-30))
     machine = Machine(planes, norms.astype(planes.bias.dtype), scheme)
@@ -164,7 +169,7 @@ def _assemble(space: Space, part: Part, spec: MachineSpec, scheme: Scheme, solve
     return Fit(machine, bool(solved.converged.all()), objective.tolist(), space.variance)
 
 
-def _fit_part(space: Space, part: Part, spec: MachineSpec, progress: Progress) -> Fit:
+def _fit_part(space: Space, part: TrainingPart, spec: MachineSpec, progress: Progress) -> Fit:
     scheme = replace(spec.scheme(int(part.all_classes.max()) + 1), n_classes=len(part.present))
     return _assemble(space, part, spec, scheme, solve_planes(space, part, spec, scheme, progress))
 
@@ -187,11 +192,11 @@ def _fit_one_class(space: Space, spec: MachineSpec, folds: Array) -> Fit:
 def _held_out(
     space: Space, tensors: Array, classes: Array, spec: MachineSpec, folds: Array
 ) -> Array | None:
-    if spec.loss == "one_class_hinge":
+    if spec.loss.one_class:
         return _fit_one_class(space, spec, folds).held_out
     scores = np.full((len(tensors), classes.max() + 1), np.nan)
     for fold in np.unique(folds[folds >= 0]):
-        part = Part(classes, folds != fold)
+        part = TrainingPart(classes, folds != fold)
         found = np.zeros((len(part.held_out), len(part.present)))
         if len(part.present) > 1:
             found = _fit_part(space, part, spec, _ignore).machine.scores(tensors[part.held_out])

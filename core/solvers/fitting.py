@@ -4,20 +4,20 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from tensormachines.core.machines.dual import Problem
 from tensormachines.core.machines.machine import MachineSpec
 from tensormachines.core.machines.multiclass import Scheme
 from tensormachines.core.samples import Array
-from tensormachines.core.solvers.alternation import Solved, alternate, approach
-from tensormachines.core.solvers.batches import Part, PlaneBatch, make_batches
+from tensormachines.core.solvers.alternation import Solved, alternate, warm_start
+from tensormachines.core.solvers.batches import PlaneBatch, TrainingPart, make_batches
 from tensormachines.core.solvers.cost import batch_capacity, shares_one_system
-from tensormachines.core.solvers.problems import Problem, pose
 from tensormachines.core.solvers.spaces import ColumnSpace, ExplicitSpace, Space
 
 Progress = Callable[[float], None]
 
 
 def solve_planes(
-    space: Space, part: Part, spec: MachineSpec, scheme: Scheme, progress: Progress
+    space: Space, part: TrainingPart, spec: MachineSpec, scheme: Scheme, progress: Progress
 ) -> Solved:
     rival_weights = np.full(scheme.n_planes, float(spec.c1))
     if scheme.pairwise:
@@ -32,7 +32,7 @@ def solve_planes(
 
 
 def _shared(
-    space: Space, part: Part, spec: MachineSpec, scheme: Scheme, rival_weights: Array
+    space: Space, part: TrainingPart, spec: MachineSpec, scheme: Scheme, rival_weights: Array
 ) -> Iterator[tuple[Array, Solved]]:
     assert not isinstance(space, ColumnSpace)
     for c in sorted(set(rival_weights.tolist())):
@@ -41,7 +41,7 @@ def _shared(
 
 
 def _batched(
-    space: Space, part: Part, spec: MachineSpec, scheme: Scheme, rival_weights: Array
+    space: Space, part: TrainingPart, spec: MachineSpec, scheme: Scheme, rival_weights: Array
 ) -> Iterator[tuple[Array, Solved]]:
     blocks = part.blocks(scheme)
     start = space.starter(spec, blocks)
@@ -50,10 +50,12 @@ def _batched(
         return batch_capacity(rows * space.values_a_row(spec, rows, len(blocks) > 1))
 
     for batch in make_batches(scheme, part, blocks, capacity):
-        problem = pose(spec, batch.signs, rival_weights[batch.planes, None], space.variance)
+        problem = spec.loss.dual(
+            spec, batch.signs, rival_weights[batch.planes, None], space.variance
+        )
         iterate = start(batch)
-        if spec.rank and not scheme.pairwise and spec.loss in ("hinge", "twin_hinge"):
-            approach(iterate, _squares_like(spec, batch, scheme, space.variance))
+        if spec.rank and not scheme.pairwise and not (spec.loss.quadratic or spec.loss.one_class):
+            warm_start(iterate, _squares_like(spec, batch, scheme, space.variance))
         solved = alternate(iterate, problem, spec)
         if len(blocks) > 1 and not isinstance(space, ExplicitSpace):
             solved.arrays[0] = _over_all_rows(solved.arrays[0], batch, part)
@@ -62,15 +64,13 @@ def _batched(
 
 def _squares_like(spec: MachineSpec, batch: PlaneBatch, scheme: Scheme, variance: float) -> Problem:
     """With the rest weighing as much as a few classes."""
-    squares = MachineSpec(
-        ridge=spec.ridge if scheme.twin else 1 / (spec.hinge_c(variance) * variance)
-    )
+    squares = MachineSpec(ridge=spec.loss.ridge(spec, variance))
     weights = np.full((len(batch.planes), 1), min(1, 5 / scheme.n_classes))
-    return pose(squares, batch.signs, weights, variance)
+    return squares.loss.dual(squares, batch.signs, weights, variance)
 
 
-def _over_all_rows(coefficients: Array, batch: PlaneBatch, part: Part) -> Array:
-    """Duels' coefficients, spread over the rows of the whole training part."""
+def _over_all_rows(coefficients: Array, batch: PlaneBatch, part: TrainingPart) -> Array:
+    """Pairs' coefficients, spread over the rows of the whole training part."""
     spread = np.zeros((len(coefficients), len(part.samples)))
     planes, rows = batch.signs.nonzero()
     spread[planes, part.samples.searchsorted(batch.rows[planes, rows])] = coefficients[planes, rows]

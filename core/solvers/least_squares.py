@@ -75,7 +75,7 @@ class Moments(NamedTuple):
 def moments(
     features: Callable[[Array], Array], size: int, samples: Array, classes: Array, n_classes: int
 ) -> Moments:
-    """Streamed, so that only a chunk of the samples is ever lifted."""
+    """Streamed, so that only a chunk of the samples is ever mapped."""
     scatter, sums = np.zeros((size + 1, size + 1)), np.zeros((n_classes, size + 1))
     for part in chunks(len(samples), size + n_classes, STREAM_VALUES):
         rows = features(samples[part])

@@ -14,7 +14,7 @@ _CANDIDATES_PER_LANDMARK = 16
 _REFINEMENTS = 3
 
 
-class Lift:
+class NystroemMap:
     """Maps samples to (column, landmark).
 
     With `shared`, all columns have the same landmarks and so the same φ, which a rank constraint
@@ -38,14 +38,14 @@ class Lift:
         self._whitening = (inverses / math.sqrt(self.shape[0])).astype(tensors.dtype)
 
     def __call__(self, tensors: Array) -> Array:
-        lifted = np.empty((len(tensors), *self.shape), tensors.dtype)
+        mapped = np.empty((len(tensors), *self.shape), tensors.dtype)
         for part in chunks(len(tensors), math.prod(self.shape)):
             kernel = self._anchors.kernel(as_columns(tensors[part]))
-            np.matmul(kernel, self._whitening.mT, out=lifted[part].transpose(1, 0, 2))
-        return lifted
+            np.matmul(kernel, self._whitening.mT, out=mapped[part].transpose(1, 0, 2))
+        return mapped
 
     def over_kernels(self, factors: list[Array]) -> list[Array]:
-        """Factors over lifted samples, turned into factors over plain kernel values."""
+        """Factors over mapped samples, turned into factors over plain kernel values."""
         *others, last = factors
         split = last.reshape(-1, len(self._whitening), self.shape[1]).transpose(1, 0, 2)
         return [*others, (split @ self._whitening).transpose(1, 0, 2).reshape(last.shape)]

@@ -13,7 +13,7 @@ from tensormachines.core.machines.planes import ExplicitPlanes, KernelPlanes, Pl
 from tensormachines.core.samples import Array
 from tensormachines.core.solvers import least_squares
 from tensormachines.core.solvers.alternation import Solved
-from tensormachines.core.solvers.batches import Part, PlaneBatch
+from tensormachines.core.solvers.batches import PlaneBatch, TrainingPart
 from tensormachines.core.solvers.cost import SHARED_VALUES_A_ROW
 from tensormachines.core.solvers.iterates import (
     Factors,
@@ -22,35 +22,35 @@ from tensormachines.core.solvers.iterates import (
     KernelFactors,
     first_factor,
 )
-from tensormachines.core.solvers.nystroem import Lift
+from tensormachines.core.solvers.nystroem import NystroemMap
 from tensormachines.core.solvers.systems import FeatureSystem, GramSystem
 
 Starter = Callable[[PlaneBatch], Iterate]
 
 
 class ExplicitSpace:
-    """The samples themselves or their approximate lift, centred where a bias allows it."""
+    """The samples themselves or their Nyström map, centred where a bias allows it."""
 
-    def __init__(self, tensors: Array, lift: Lift | None, centred: bool) -> None:
-        self._tensors, self._lift = tensors, lift
-        self.shape = lift.shape if lift else tensors.shape[1:]
-        self.variance = kernels.total_variance(tensors, lift.sigma if lift else None)
+    def __init__(self, tensors: Array, nystroem: NystroemMap | None, centred: bool) -> None:
+        self._tensors, self._nystroem = tensors, nystroem
+        self.shape = nystroem.shape if nystroem else tensors.shape[1:]
+        self.variance = kernels.total_variance(tensors, nystroem.sigma if nystroem else None)
         some = tensors[probe(len(tensors))]
-        self._centre = (lift(some) if lift else some).sum(axis=0) * (centred / len(some))
+        self._centre = (nystroem(some) if nystroem else some).sum(axis=0) * (centred / len(some))
         self._all_moments: least_squares.Moments | None = None
 
     def _take(self, samples: Array) -> Array:
-        taken = self._lift(self._tensors[samples]) if self._lift else self._tensors[samples]
+        taken = self._nystroem(self._tensors[samples]) if self._nystroem else self._tensors[samples]
         taken -= self._centre
         return taken
 
     def flat(self, samples: Array) -> Array:
         return self._take(samples).reshape(len(samples), self._centre.size)
 
-    def values_a_row(self, spec: MachineSpec, rows: int, duels: bool) -> int:
+    def values_a_row(self, spec: MachineSpec, rows: int, by_pairs: bool) -> int:
         """The working memory of one plane, for each of its rows."""
         if spec.rank is None:
-            return int(self._centre.size) if duels else SHARED_VALUES_A_ROW
+            return int(self._centre.size) if by_pairs else SHARED_VALUES_A_ROW
         return int(spec.rank * max(self.shape))
 
     def starter(self, spec: MachineSpec, blocks: list[Array]) -> Starter:
@@ -61,7 +61,7 @@ class ExplicitSpace:
         by_block = [[unfold(taken, mode) for mode in order] for taken in map(self._take, blocks)]
         unfolded = [list(by_mode) for by_mode in zip(*by_block, strict=True)]
         # As in the paper, STM starts from u = 1 and the others from v = 1.
-        first, *rest = reversed(order) if self._lift or spec.loss == "hinge" else order
+        first, *rest = reversed(order) if self._nystroem or spec.loss.rows_first else order
 
         def start(batch: PlaneBatch) -> Iterate:
             factors = [first_factor(len(batch.planes), rank, n, spec.seed) for n in self.shape]
@@ -81,7 +81,7 @@ class ExplicitSpace:
 
         return start
 
-    def squares(self, part: Part, planes: Array, c: float, ridge: float) -> Solved:
+    def squares(self, part: TrainingPart, planes: Array, c: float, ridge: float) -> Solved:
         """The sums over a training part are those over all samples less the few held out."""
         size, count = self._centre.size, int(part.all_classes.max()) + 1
 
@@ -100,10 +100,12 @@ class ExplicitSpace:
     def planes(self, solved: Solved, samples: Array) -> Planes:
         factors, dtype = _balanced(solved.arrays), self._tensors.dtype
         bias = solved.bias - (outer_products(factors) @ self._centre.ravel()).sum(axis=1)
-        if self._lift is None:
+        if self._nystroem is None:
             return ExplicitPlanes(bias.astype(dtype), [f.astype(dtype) for f in factors])
-        factors = [factor.astype(dtype) for factor in self._lift.over_kernels(factors)]
-        return ExplicitPlanes(bias.astype(dtype), factors, self._lift.sigma, self._lift.landmarks)
+        factors = [factor.astype(dtype) for factor in self._nystroem.over_kernels(factors)]
+        return ExplicitPlanes(
+            bias.astype(dtype), factors, self._nystroem.sigma, self._nystroem.landmarks
+        )
 
 
 def _balanced(factors: list[Array]) -> list[Array]:
@@ -127,8 +129,8 @@ class GramSpace:
             some = probe(len(tensors))
             self.variance = kernels.kernel_variance(self._gram[some, some])
 
-    def values_a_row(self, spec: MachineSpec, rows: int, duels: bool) -> int:
-        return rows if duels else SHARED_VALUES_A_ROW
+    def values_a_row(self, spec: MachineSpec, rows: int, by_pairs: bool) -> int:
+        return rows if by_pairs else SHARED_VALUES_A_ROW
 
     def starter(self, spec: MachineSpec, blocks: list[Array]) -> Starter:
         gram = _among(self._gram, blocks[0]).astype(float) if len(blocks) == 1 else self._gram
@@ -139,7 +141,7 @@ class GramSpace:
 
         return start
 
-    def squares(self, part: Part, planes: Array, c: float, ridge: float) -> Solved:
+    def squares(self, part: TrainingPart, planes: Array, c: float, ridge: float) -> Solved:
         members = [part.members[plane] for plane in planes]
         return least_squares.solve_dual(_among(self._gram, part.samples), members, c, ridge)
 
@@ -168,8 +170,8 @@ class ColumnSpace:
         traces = kernel[some, some].trace(axis1=2, axis2=3)
         self.variance = kernels.kernel_variance(traces / self._columns)
 
-    def values_a_row(self, spec: MachineSpec, rows: int, duels: bool) -> int:
-        return rows * self._columns**2 // 2 if duels else rows + self._columns**2
+    def values_a_row(self, spec: MachineSpec, rows: int, by_pairs: bool) -> int:
+        return rows * self._columns**2 // 2 if by_pairs else rows + self._columns**2
 
     def starter(self, spec: MachineSpec, blocks: list[Array]) -> Starter:
         kernel = _among(self._kernel, blocks[0]) if len(blocks) == 1 else self._kernel

@@ -4,9 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from tensormachines.core.machines.machine import Loss
+from tensormachines.core.machines.dual import Problem
+from tensormachines.core.machines.losses import Loss
 from tensormachines.core.solvers.hinge.qp import hinge_step
-from tensormachines.core.solvers.problems import Problem, Solution
+from tensormachines.core.solvers.solution import Solution
 from tensormachines.core.solvers.systems import System
 
 # From the system, the problem, the previous step's solution and the relative accuracy wanted.
@@ -22,4 +23,4 @@ def squares_step(system: System, problem: Problem, start: Solution | None, tol: 
 
 
 def step_for(loss: Loss) -> Step:
-    return squares_step if loss == "twin_squares" else hinge_step
+    return squares_step if loss.quadratic else hinge_step

@@ -13,8 +13,8 @@ from typing import Self
 import numpy as np
 from scipy.linalg.lapack import dgesv, dposv
 
+from tensormachines.core.machines.dual import LEFT_OUT
 from tensormachines.core.samples import Array
-from tensormachines.core.solvers.problems import LEFT_OUT
 
 # From this size a Cholesky call for each plane beats numpy's batched LU.
 _CHOLESKY_FROM = 32
@@ -124,19 +124,19 @@ class FeatureSystem:
     def solve(self, softness: Array, targets: Array, total: Array | float) -> tuple[Array, Array]:
         if (smaller := self.smaller()) is not self:
             return smaller.solve(softness, targets, total)
-        size, firmness = self.features.shape[1], 1 / softness
-        roots = np.sqrt(firmness)
+        size, precision = self.features.shape[1], 1 / softness
+        roots = np.sqrt(precision)
         weighted = self.features * roots[:, None]
-        mass = firmness.sum(axis=1)
-        sums = self.weights(firmness)
-        level = (np.vecdot(firmness, targets) - total) / mass
+        mass = precision.sum(axis=1)
+        sums = self.weights(precision)
+        level = (np.vecdot(precision, targets) - total) / mass
         matrices = weighted @ weighted.mT
         matrices -= sums[:, :, None] * (sums / mass[:, None])[:, None]
         matrices.reshape(len(mass), -1)[:, :: size + 1] += 1
         sides = weighted @ (roots * (targets - level[:, None]))[:, :, None]
         weights = _solve_positive(matrices, sides)[:, :, 0]
         bias = level - np.vecdot(weights, sums) / mass
-        return firmness * (targets - product(weights, self.features) - bias[:, None]), bias
+        return precision * (targets - product(weights, self.features) - bias[:, None]), bias
 
 
 System = GramSystem | FeatureSystem

@@ -40,9 +40,8 @@ def fit_classifier(
     head = replace(head, sharpness=fit_sharpness(scores, classes))
     anomaly, held = _anomaly_scale(signals, scores), slice(len(tested))
     anomaly_scores = anomaly.score(signals[held])
-    return Result(
-        head, anomaly, candidate.params(), method, tested, anomaly_scores, scores[held], fitted
-    )
+    params = candidate.params(fitted.variance)
+    return Result(head, anomaly, params, method, tested, anomaly_scores, scores[held], fitted)
 
 
 def _validate(recipe: Recipe, data: TrainingSet, seed: int) -> Evidence:

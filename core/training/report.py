@@ -56,8 +56,6 @@ def write_report(
     checks: Checks,
 ) -> dict[str, Any]:
     params, fitted, classes = dict(result.params), result.fit, model.classes
-    if fitted and "firmness" in params:
-        params["c"] = params["firmness"] / fitted.variance
     approximations = result.approximations + ([fitted.approximate] if fitted else [])
     anomaly = _anomaly(result, data, model.false_alarm_rate)
     validation = _validation(result, data, classes) | _against(checks.other_labels, result)

@@ -11,7 +11,7 @@ from tensormachines.core.features.inputs import Features
 from tensormachines.core.model.heads import viewed_by
 from tensormachines.core.model.metrics import evaluate, label_keys, show_labels
 from tensormachines.core.model.model import Model
-from tensormachines.core.options import ONE_CLASS_ALGORITHMS, Options
+from tensormachines.core.options import ONE_CLASS_ALGORITHMS, Options, multiclass_for_c2
 from tensormachines.core.preprocessing.input_spec import InputSpec
 from tensormachines.core.samples import (
     Array,
@@ -71,6 +71,8 @@ def train(
     names, classes = _encode(cut.usable.labels, len(cut.indices))
     normal = _normal_class(names, options)
     family = _family(options, one_class=normal is not None)
+    if options.c2 not in (None, options.c1 or options.c):
+        multiclass_for_c2(options.multiclass, len(names))
     is_learned = np.full(len(classes), True) if normal is None else classes == normal
     input_spec, data = _arrange(cut.usable, classes * (normal is None), is_learned, options)
     data = replace(data, origin=cut.indices[data.origin])

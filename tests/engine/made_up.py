@@ -3,10 +3,11 @@
 import numpy as np
 
 from tensormachines.core.machines.kernels import typical_column_distance
+from tensormachines.core.machines.losses import HINGE, ONE_CLASS_HINGE, TWIN_HINGE, TWIN_SQUARES
 from tensormachines.core.machines.machine import MachineSpec
 
-CLASSIFIER_LOSSES = ("twin_squares", "twin_hinge", "hinge")
-LOSSES = (*CLASSIFIER_LOSSES, "one_class_hinge")
+CLASSIFIER_LOSSES = (TWIN_SQUARES, TWIN_HINGE, HINGE)
+LOSSES = (*CLASSIFIER_LOSSES, ONE_CLASS_HINGE)
 
 
 def clusters(sizes, shape, spread=1.0, seed=0):
@@ -24,4 +25,4 @@ def spec_for(tensors, loss, rank, kernel, **settings):
 
 
 def classes_for(spec, classes):
-    return None if spec.loss == "one_class_hinge" else classes
+    return None if spec.loss == ONE_CLASS_HINGE else classes

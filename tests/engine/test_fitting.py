@@ -1,4 +1,4 @@
-"""What must hold of every machine, whatever its loss, lift and rank."""
+"""What must hold of every machine, whatever its loss, kernel and rank."""
 
 from dataclasses import replace
 
@@ -7,7 +7,9 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from tensormachines.core.machines.kernels import mean_kernel
+from tensormachines.core.machines.losses import HINGE, ONE_CLASS_HINGE, TWIN_HINGE, TWIN_SQUARES
 from tensormachines.core.machines.machine import Machine, MachineSpec
+from tensormachines.core.machines.planes import ExplicitPlanes
 from tensormachines.core.solvers import cost
 from tensormachines.core.solvers.fit import fit, held_out_scores
 from tests.engine.made_up import CLASSIFIER_LOSSES, LOSSES, classes_for, clusters, spec_for
@@ -31,14 +33,14 @@ def test_any_order_learns_unbalanced_classes(loss, rank, kernel, shape):
 def objective_by_definition(spec, fitted, tensors, classes):
     planes = fitted.machine.planes
     values, squared_norms = planes.values(tensors), (planes.weights**2).sum(axis=1)
-    if spec.loss == "one_class_hinge":
+    if spec.loss == ONE_CLASS_HINGE:
         slack = np.maximum(0, fitted.rho - values)
         return squared_norms[0] / 2 + slack.mean() / spec.nu - fitted.rho
     own = classes[:, None] == np.arange(values.shape[1])
-    if spec.loss == "hinge":
+    if spec.loss == HINGE:
         slack = np.maximum(0, 1 - np.where(own, values, -values))
-        return squared_norms.sum() / 2 + spec.firmness / fitted.variance * slack.sum()
-    away = (values + 1) ** 2 / 2 if spec.loss == "twin_squares" else np.maximum(0, values + 1)
+        return squared_norms.sum() / 2 + spec.relative_c / fitted.variance * slack.sum()
+    away = (values + 1) ** 2 / 2 if spec.loss == TWIN_SQUARES else np.maximum(0, values + 1)
     errors = np.where(own, values**2 / 2, spec.c1 * away).sum()
     return errors + spec.ridge * fitted.variance * squared_norms.sum() / 2
 
@@ -70,7 +72,7 @@ def test_a_kernel_machine_descends_towards_the_full_rank_optimum(loss, rank):
 
 def test_a_hinge_finds_each_rare_class_among_many():
     tensors, classes, queries = clusters([5] * 150, (12, 7, 5), spread=0.6)
-    machine = fit(tensors, classes, MachineSpec("hinge", max_iter=3)).machine
+    machine = fit(tensors, classes, MachineSpec(HINGE, max_iter=3)).machine
     assert (machine.scores(queries).argmax(axis=1) == classes).mean() > 0.99
 
 
@@ -116,26 +118,37 @@ def test_one_sample_a_batch_and_a_stored_machine_agree(loss, rank, kernel, multi
 
 
 @pytest.mark.parametrize(
-    ("loss", "c1"), [("twin_squares", 1), ("twin_squares", 0.3), ("twin_hinge", 1), ("hinge", 1)]
+    ("loss", "c1"), [(TWIN_SQUARES, 1), (TWIN_SQUARES, 0.3), (TWIN_HINGE, 1), (HINGE, 1)]
 )
 @pytest.mark.parametrize(("shape", "rank"), [((7, 6), 1), ((3, 4, 5), 2)])
-def test_the_search_for_a_champion_scores_as_all_duels_do(loss, c1, shape, rank):
+def test_the_search_for_a_winner_scores_as_all_pairs_do(loss, c1, shape, rank, monkeypatch):
     tensors, classes, queries = clusters([4] * 20, shape, spread=1.2)
     machine = fit(tensors, classes, MachineSpec(loss, rank, c1=c1, multiclass="ovo")).machine
+    all_values, asked = ExplicitPlanes.values, []
     expected = machine.scheme.scores(machine.planes.values(queries), machine.norms)
-    assert 0 < (expected.max(axis=1) > 0).mean() < 1  # some samples have a champion, some none
+    has_winner = expected.max(axis=1) > 0
+    assert 0 < has_winner.mean() < 1
+
+    def counted(planes, some):
+        asked.append(len(some))
+        return all_values(planes, some)
+
+    monkeypatch.setattr(ExplicitPlanes, "values", counted)
     assert_allclose(machine.scores(queries), expected, atol=1e-9)
+    assert len(queries) - sum(asked) > 0.8 * has_winner.sum()  # these were spared most planes
+    assert_allclose(machine.scores(queries[:1]), expected[:1], atol=1e-9)
+    assert asked[1:] == [1]  # for one sample the search does not pay
 
 
 @KERNELS
 @pytest.mark.parametrize("rank", [1, None])
-def test_a_mirrored_duel_is_the_two_class_machine(rank, kernel):
+def test_a_mirrored_pair_is_the_two_class_machine(rank, kernel):
     tensors, classes, queries = clusters((5, 8, 3), (4, 5))
-    spec = spec_for(tensors, "twin_squares", rank, kernel, multiclass="ovo")
-    duels = fit(tensors, classes, spec)
-    margins = duels.machine.scheme.margins(duels.machine.planes.values(queries), None)
+    spec = spec_for(tensors, TWIN_SQUARES, rank, kernel, multiclass="ovo")
+    by_pairs = fit(tensors, classes, spec)
+    margins = by_pairs.machine.scheme.margins(by_pairs.machine.planes.values(queries), None)
     pair = tensors[classes < 2], classes[classes < 2]
-    same_ridge = spec.ridge * duels.variance / fit(*pair, spec).variance
+    same_ridge = spec.ridge * by_pairs.variance / fit(*pair, spec).variance
     twins = fit(*pair, replace(spec, ridge=same_ridge)).machine
     assert_allclose(margins[:, 0], twins.scores(queries)[:, 0], atol=1e-7)
 
@@ -167,7 +180,7 @@ def test_held_out_scores_are_those_of_a_refit(loss, rank, shape, kernel, multicl
     settings = {"multiclass": multiclass, "c1": 0.5, "tol": 1e-7, "max_iter": 2}
     spec = spec_for(tensors, loss, rank, kernel, **settings)
     whole = fit(tensors, classes_for(spec, classes), spec, folds=folds)
-    specs = [replace(spec, ridge=1, firmness=0.01, nu=0.5), spec]
+    specs = [replace(spec, ridge=1, relative_c=0.01, nu=0.5), spec]
     other, scores = held_out_scores(tensors, classes_for(spec, classes), specs, folds)
     assert_allclose(whole.held_out, scores)
     assert np.isnan(scores[folds < 0]).all()
@@ -175,7 +188,7 @@ def test_held_out_scores_are_those_of_a_refit(loss, rank, shape, kernel, multicl
     rest = tensors[folds != 1], classes_for(spec, classes[folds != 1])
     ratio = whole.variance / fit(*rest, spec).variance
     refit = fit(
-        *rest, replace(spec, ridge=spec.ridge * ratio, firmness=spec.firmness / ratio)
+        *rest, replace(spec, ridge=spec.ridge * ratio, relative_c=spec.relative_c / ratio)
     ).machine
     assert_allclose(scores[folds == 1], refit.scores(tensors[folds == 1]), rtol=1e-3, atol=1e-3)
 

@@ -7,6 +7,7 @@ from sklearn.linear_model import Ridge
 from sklearn.svm import SVC, OneClassSVM
 
 from tensormachines.core.machines.kernels import column_distances, mean_kernel, total_variance
+from tensormachines.core.machines.losses import HINGE, ONE_CLASS_HINGE, TWIN_HINGE, TWIN_SQUARES
 from tensormachines.core.machines.machine import MachineSpec
 from tensormachines.core.solvers.fit import fit
 from tests.engine import paper
@@ -39,7 +40,7 @@ def kernel_by_definition(tensors, others, sigma):
 @SIZES
 def test_stm_is_algorithm_1(sizes):
     tensors, classes, queries = clusters(sizes, (7, 6), spread=2)
-    fitted = fit(tensors, classes, MachineSpec("hinge", firmness=20, **EXACT))
+    fitted = fit(tensors, classes, MachineSpec(HINGE, relative_c=20, **EXACT))
     C = 20 / total_variance(tensors, None)
     reference = paper.stm(tensors[classes == 0], tensors[classes == 1], C, STOP)
     assert_allclose(fitted.machine.scores(queries)[:, 0], reference(queries), atol=2e-3)
@@ -48,7 +49,7 @@ def test_stm_is_algorithm_1(sizes):
 @SIZES
 @pytest.mark.parametrize(
     ("loss", "algorithm", "tolerance"),
-    [("twin_squares", paper.lls_tstm, 1e-8), ("twin_hinge", paper.tstm, 1e-4)],
+    [(TWIN_SQUARES, paper.lls_tstm, 1e-8), (TWIN_HINGE, paper.tstm, 1e-4)],
 )
 def test_linear_twins_are_algorithm_2_and_its_hinge_form(sizes, loss, algorithm, tolerance):
     tensors, classes, queries = clusters(sizes, (7, 6), spread=2)
@@ -71,7 +72,7 @@ def test_nls_tstm_is_algorithm_3(sizes):
 @pytest.mark.parametrize("count", [7, 61])
 def test_ocstm_is_one_class_svms_in_turn(sigma, count):
     tensors, _, queries = clusters([count], (7, 6))
-    fitted = fit(tensors, None, MachineSpec("one_class_hinge", sigma=sigma, nu=0.3, **EXACT))
+    fitted = fit(tensors, None, MachineSpec(ONE_CLASS_HINGE, sigma=sigma, nu=0.3, **EXACT))
     expected = paper.ocstm(tensors, 0.3, sigma, STOP)(queries)
     found = fitted.machine.scores(queries)[:, 0] - fitted.rho
     assert_allclose(found, expected, atol=1e-3 * np.abs(expected).max())
@@ -82,7 +83,7 @@ def test_ocstm_is_one_class_svms_in_turn(sigma, count):
 @pytest.mark.parametrize("sizes", [(6, 6), (30, 90), (150, 350)], ids=str)
 def test_full_rank_stm_is_svc(kernel, c, sizes):
     tensors, classes, queries = clusters(sizes, (4, 3), spread=1.5)
-    spec = spec_for(tensors, "hinge", None, kernel, firmness=c, tol=1e-7)
+    spec = spec_for(tensors, HINGE, None, kernel, relative_c=c, tol=1e-7)
     fitted = fit(tensors, classes, spec)
     if kernel == "rbf":
         rows, asked = (kernel_by_definition(t, tensors, spec.sigma) for t in (tensors, queries))
@@ -94,9 +95,9 @@ def test_full_rank_stm_is_svc(kernel, c, sizes):
     assert_allclose(fitted.machine.scores(queries)[:, 1], svc.decision_function(asked), atol=5e-3)
 
 
-def test_duels_are_svcs_duels():
+def test_pairs_are_svcs_pairs():
     vectors, classes, queries = clusters((3, 40, 9, 150), (5,), spread=1.5)
-    spec = MachineSpec("hinge", sigma=3.0, c=5, multiclass="ovo", tol=1e-7)
+    spec = MachineSpec(HINGE, sigma=3.0, c=5, multiclass="ovo", tol=1e-7)
     fitted = fit(vectors, classes, spec)
     svc = SVC(C=5, gamma=1 / 9, tol=1e-9, decision_function_shape="ovo")
     expected = svc.fit(vectors, classes).decision_function(queries)
@@ -107,7 +108,7 @@ def test_duels_are_svcs_duels():
 @pytest.mark.parametrize(("count", "nu"), [(5, 0.1), (40, 0.5), (41, 0.99), (600, 0.05)])
 def test_full_rank_ocstm_is_one_class_svm(sigma, count, nu):
     vectors, _, queries = clusters([count], (6,))
-    fitted = fit(vectors, None, MachineSpec("one_class_hinge", None, sigma, nu=nu, tol=1e-7))
+    fitted = fit(vectors, None, MachineSpec(ONE_CLASS_HINGE, None, sigma, nu=nu, tol=1e-7))
     svm = OneClassSVM(kernel="rbf" if sigma else "linear", gamma=1 / 9, nu=nu, tol=1e-9)
     expected = svm.fit(vectors).decision_function(queries) / (nu * count)
     found = fitted.machine.scores(queries)[:, 0] - fitted.rho

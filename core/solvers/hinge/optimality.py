@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from tensormachines.core.machines.dual import Problem
 from tensormachines.core.samples import Array
-from tensormachines.core.solvers.problems import Problem, Solution
+from tensormachines.core.solvers.solution import Solution
 from tensormachines.core.solvers.systems import System, solve_rows
 
 # The least rounding, and the error of f for each unit of coefficient, as shares of G's scale.

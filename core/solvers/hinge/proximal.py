@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tensormachines.core.machines.dual import Problem
 from tensormachines.core.samples import Array
 from tensormachines.core.solvers.hinge.optimality import (
     SHARPEST,
@@ -12,7 +13,7 @@ from tensormachines.core.solvers.hinge.optimality import (
     newton_step,
     unsettled_rows,
 )
-from tensormachines.core.solvers.problems import Problem, Solution
+from tensormachines.core.solvers.solution import Solution
 from tensormachines.core.solvers.systems import System
 
 _MAX_NEWTON_STEPS = 200
@@ -104,14 +105,14 @@ def _advance(
     _, _, centre, rounding, free, base, fresh = round_
     aims = np.where(fresh[:, None], problem.targets - problem.softness * base, values)
     end = newton_step(system, problem, free, base, aims, rounding)
-    firmness = 1 / (problem.softness + rounding)
-    wanted = (problem.targets - end[1] + rounding * centre) * firmness
+    precision = 1 / (problem.softness + rounding)
+    wanted = (problem.targets - end[1] + rounding * centre) * precision
     exact = (problem.clip(wanted) == np.where(free, wanted, base)).all(axis=1)
     exact &= free.any(axis=1)
     if (whole := fresh | exact).all():
         return end, round_.following(problem, end[0], wanted, exact)
     move, shift = end[0] - coefficients, end[1] - values
-    pace = shift * firmness
+    pace = shift * precision
     back = _retreat(problem, end[0], wanted, move, shift, pace, whole)[:, None]
     end = end[0] - back * move, end[1] - back * shift, end[2] - back[:, 0] * (end[2] - bias)
     round_ = round_.following(problem, end[0], wanted + back * pace, exact)

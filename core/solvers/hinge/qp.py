@@ -8,6 +8,7 @@ those near the margin only.
 
 import numpy as np
 
+from tensormachines.core.machines.dual import Problem
 from tensormachines.core.samples import Array
 from tensormachines.core.solvers.cost import batch_capacity
 from tensormachines.core.solvers.hinge.optimality import (
@@ -18,7 +19,7 @@ from tensormachines.core.solvers.hinge.optimality import (
     unsettled_rows,
 )
 from tensormachines.core.solvers.hinge.proximal import descend
-from tensormachines.core.solvers.problems import Problem, Solution
+from tensormachines.core.solvers.solution import Solution
 from tensormachines.core.solvers.systems import System
 
 _MOST_ROWS_TO_PIVOT = 48
