@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
 
-from fastapi import FastAPI, Request, Response
+from fastapi import Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
@@ -17,7 +17,7 @@ from tensormachines.app import networks
 from tensormachines.app.http.auth import Guard
 from tensormachines.app.http.metrics import Metrics
 from tensormachines.app.http.middleware import Gateway, Prefix
-from tensormachines.app.http.openapi import DESCRIPTION, describe
+from tensormachines.app.http.openapi import DESCRIPTION, describe, refuse_unknown_query
 from tensormachines.app.http.problems import error_response
 from tensormachines.app.http.routes import console, health, jobs, models, predict, train, v2
 from tensormachines.app.http.state import AppState
@@ -39,6 +39,7 @@ def create_app(settings: Settings) -> FastAPI:
         version=version("tensormachines"),
         description=DESCRIPTION,
         lifespan=_lifespan,
+        dependencies=[Depends(refuse_unknown_query)],
         redoc_url=None,
         static_url="/docs/static",
         redirect_slashes=False,

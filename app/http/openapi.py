@@ -3,14 +3,16 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from fastapi import FastAPI
+from fastapi import FastAPI, Request, params
+from fastapi.dependencies.utils import get_flat_params
 from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
 from tensormachines.app.http.auth import OPEN_PATHS
-from tensormachines.app.http.problems import MEDIA_TYPE
+from tensormachines.app.http.problems import MEDIA_TYPE, route_path
 from tensormachines.app.readers import ReadFields
 from tensormachines.app.schemas.answering import Problem
+from tensormachines.app.schemas.fields import refuse_unknown
 from tensormachines.app.schemas.inference import InferError, InferRequest
 
 Json = dict[str, Any]
@@ -35,10 +37,11 @@ _FILES = {
 _SAMPLES = {
     "type": "array",
     "minItems": 1,
-    "items": {"type": "array", "items": {"type": ["number", "array"]}},
-    "description": "A list of samples, each a list of numbers, a list of rows, or deeper.",
+    "items": {},  # Generators of clients cannot express lists of any depth.
+    "description": "A list of samples: each a list of numbers, a list of rows or deeper, a picture "
+    "in base64 or as a data URL, or a record with a table's column names.",
 }
-_RAW_TYPES = ("image/*", "application/x-npy", "application/zip")
+_LOCATION = {"Location": {"description": "Where to follow the job.", "schema": {"type": "string"}}}
 
 
 def request_body(
@@ -53,7 +56,7 @@ def request_body(
     names = sorted(
         properties, key=lambda name: name != "labels" and name in ReadFields.model_fields
     )
-    fields = {name: properties[name] for name in names if name not in hidden}
+    fields = {name: _without_default(properties[name]) for name in names if name not in hidden}
     form = {"files": _FILES} | {name: _form_field(field) for name, field in fields.items()}
     content = {
         "application/json": {
@@ -62,8 +65,8 @@ def request_body(
         },
         "multipart/form-data": {"schema": _object(form, "files")},
     }
-    raw = {media_type: {"schema": _FILE} for media_type in _RAW_TYPES}
-    return {"requestBody": {"required": True, "content": content | raw}}
+    content["application/octet-stream"] = {"schema": _FILE}
+    return {"requestBody": {"required": True, "content": content}}
 
 
 def in_query(schema: type[BaseModel], *names: str) -> Json:
@@ -74,7 +77,7 @@ def in_query(schema: type[BaseModel], *names: str) -> Json:
             "name": name,
             "in": "query",
             "description": properties[name]["description"],
-            "schema": _without_null(properties[name])[0],
+            "schema": _without_default(_without_null(properties[name])[0]),
         }
         | ({"example": EXAMPLE_MODEL, "required": True} if name == "model" else {})
         for name in names
@@ -91,12 +94,16 @@ def _without_null(field: Json) -> list[Json]:
     return [kind for kind in field.get("anyOf", [field]) if kind.get("type") != "null"]
 
 
+def _without_default(field: Json) -> Json:
+    """A generated client would send a default, and it would clash with the value sent elsewhere."""
+    return {key: value for key, value in field.items() if key not in ("default", "examples")}
+
+
 def _form_field(field: Json) -> Json:
     kinds = _without_null(field)
     kind = kinds[0] if len(kinds) == 1 and kinds[0].get("type") != "array" else {"type": "string"}
-    kept = {key: value for key, value in kind.items() if key not in ("default", "examples")}
     # Without an empty example, Swagger UI fills the field with "string" or 0, and sends that.
-    return kept | {"description": field["description"], "example": ""}
+    return kind | {"description": field["description"], "example": ""}
 
 
 def describe(app: FastAPI) -> None:
@@ -130,7 +137,11 @@ def _add_shared(document: Json) -> None:
         media_type, name = ("application/json", "InferError") if is_v2 else (MEDIA_TYPE, "Problem")
         content = {media_type: {"schema": {"$ref": f"#/components/schemas/{name}"}}}
         for operation in operations.values():
+            _add_fields_to_query(operation)
             responses = operation["responses"]
+            if "202" in responses:
+                for status in responses.keys() & {"200", "202"}:
+                    responses[status]["headers"] = _LOCATION
             if "422" in responses or "requestBody" in operation:
                 responses["422"] = {
                     "description": "A file or field is at fault.",
@@ -146,3 +157,29 @@ def _add_shared(document: Json) -> None:
             }
             if path not in OPEN_PATHS:
                 operation["security"] = [{"key": []}, {}]
+
+
+def _add_fields_to_query(operation: Json) -> None:
+    """Where the body is one file, the query is the only place for the other fields."""
+    form = operation.get("requestBody", {}).get("content", {}).get("multipart/form-data")
+    if not form:
+        return
+    parameters = operation.setdefault("parameters", [])
+    declared = {"files", *(parameter["name"] for parameter in parameters)}
+    for name, field in form["schema"].get("properties", {}).items():
+        if name not in declared:
+            schema = {key: value for key, value in field.items() if key != "example"}
+            about = {"description": schema.pop("description"), "schema": schema}
+            parameters.append({"name": name, "in": "query"} | about)
+
+
+async def refuse_unknown_query(request: Request) -> None:
+    """A dependency of every route. Those that read their own body check their own fields."""
+    route = request.scope["route"]
+    is_open = route_path(request.scope) in OPEN_PATHS or not route.include_in_schema
+    if not request.scope["query_string"] or is_open or "requestBody" in (route.openapi_extra or {}):
+        return
+    parameters = get_flat_params(route.dependant)
+    known = {one.alias for one in parameters if isinstance(one.field_info, params.Query)}
+    known |= {one["name"] for one in (route.openapi_extra or {}).get("parameters", ())}
+    refuse_unknown(request.query_params, known)

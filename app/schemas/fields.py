@@ -1,6 +1,6 @@
 """Checking the fields of a request against a schema, with messages that say what to mend."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence, Set
 from functools import cache
 from typing import Any, TypeVar
 
@@ -14,15 +14,24 @@ _FAULTS_SHOWN = 5
 
 
 def parse_fields(schema: type[Schema], fields: Mapping[str, Any]) -> Schema:
-    if not fields.keys() <= _names(schema):
-        unknown = sorted(fields.keys() - _names(schema))
-        names = ", ".join(f"`{name[:80]}`" for name in unknown[:_FAULTS_SHOWN])
-        known = ", ".join(sorted(schema.model_fields))
-        raise OptionError(f"Unknown field {names}: the known fields are {known}.")
+    refuse_unknown(fields, _names(schema))
     try:
         return schema.model_validate(fields)
     except ValidationError as error:
-        raise OptionError(describe_errors(error.errors())) from None
+        raise option_error(error.errors()) from None
+
+
+def refuse_unknown(given: Iterable[str], known: Set[str]) -> None:
+    if unknown := sorted(name for name in given if name not in known):
+        names = ", ".join(f"`{name[:80]}`" for name in unknown[:_FAULTS_SHOWN])
+        rest = f"the known fields are {', '.join(sorted(known))}" if known else "leave it out"
+        raise OptionError(f"Unknown field {names}: {rest}.")
+
+
+def option_error(faults: Sequence[Mapping[str, Any]]) -> OptionError:
+    """From pydantic's list of faults. It names the field, if all are of one."""
+    names = {str(fault["loc"][0]) if fault["loc"] else None for fault in faults}
+    return OptionError(describe_errors(faults), names.pop() if len(names) == 1 else None)
 
 
 @cache
