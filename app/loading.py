@@ -12,7 +12,7 @@ from PIL.Image import Image
 
 from tensormachines.app.errors import NotFoundError
 from tensormachines.app.readers import Queries, ReadFields, Upload, json_queries, read_queries
-from tensormachines.app.readers.batches import is_one_sample, real_numbers, samples_first
+from tensormachines.app.readers.file_samples import is_one_sample, real_numbers, samples_first
 from tensormachines.app.schemas.answering import EvaluateFields, ExplainFields, PredictFields
 from tensormachines.app.schemas.fields import parse_fields
 from tensormachines.app.serving.answers import Prediction, evaluation, predictions
@@ -98,9 +98,9 @@ class Loaded:
             self._stored, fields, self._settings.memory_budget, labelled=labelled
         )
         if isinstance(inputs, np.ndarray):
-            assert options.target
+            assert options.model
             values = real_numbers("The array", inputs)
-            single = is_one_sample(values.shape, options.target)
+            single = is_one_sample(values.shape, options.model)
             samples, _ = samples_first(values, options, single=single)
             return json_queries(samples, options, labelled=labelled)
         items: list[Any] = [inputs] if isinstance(inputs, _FILE_TYPES) else list(inputs)

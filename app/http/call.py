@@ -23,7 +23,7 @@ from tensormachines.app.readers import (
     ReadFields,
     ReadOptions,
     Upload,
-    is_light,
+    is_quick_to_read,
     json_queries,
     npy_queries,
     read_queries,
@@ -133,8 +133,10 @@ class Call:
             if numbers is None
             else partial(json_queries, numbers, labelled=labelled)
         )
-        light = not searches and len(uploads) <= _INLINE_FILES and all(map(is_light, uploads))
-        queries = read(options) if light else await self._read_apart(uploads, read, options)
+        quick = (
+            not searches and len(uploads) <= _INLINE_FILES and all(map(is_quick_to_read, uploads))
+        )
+        queries = read(options) if quick else await self._read_apart(uploads, read, options)
         return _without_body_name(queries) if is_body else queries
 
     async def _content(self, upload: Upload) -> bytes:

@@ -152,7 +152,7 @@ def _read(
     finds_faces = bool(base.model.finder) if base else task.order.fields.get("crop") == "face"
     reading = ReadOptions(
         fields=ReadFields(**task.order.fields),
-        target=base.target() if base else None,
+        model=base.model_input() if base else None,
         prepare=Keeper(working_side(options.shape), needs_pictures=finds_faces),
         shape=options.shape,
         memory=task.memory,

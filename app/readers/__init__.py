@@ -2,9 +2,9 @@
 
 from tensormachines.app.readers.formats.json_body import JSON_MEMORY, read_json, read_json_fields
 from tensormachines.app.readers.labels.values import typed_form
-from tensormachines.app.readers.light import is_light
-from tensormachines.app.readers.options import Columns, Limits, ReadFields, ReadOptions, Target
+from tensormachines.app.readers.options import Columns, Limits, ModelInput, ReadFields, ReadOptions
 from tensormachines.app.readers.queries import json_queries, npy_queries, read_queries
+from tensormachines.app.readers.quick import is_quick_to_read
 from tensormachines.app.readers.results import Dataset, Faceless, Queries, Upload
 from tensormachines.app.readers.training import read_training
 
@@ -14,12 +14,12 @@ __all__ = [
     "Dataset",
     "Faceless",
     "Limits",
+    "ModelInput",
     "Queries",
     "ReadFields",
     "ReadOptions",
-    "Target",
     "Upload",
-    "is_light",
+    "is_quick_to_read",
     "json_queries",
     "npy_queries",
     "read_json",

@@ -1,28 +1,27 @@
-"""Reading every file of an upload with the reader for its kind."""
+"""What an upload holds, once each file has been through the reader of its format."""
 
 from collections.abc import Callable, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from tensormachines.app.readers.batches import Batch
-from tensormachines.app.readers.formats.archives import File, Walk
-from tensormachines.app.readers.formats.kinds import DATA_SUFFIX, PICTURE_KINDS, PICTURE_SUFFIX
-from tensormachines.app.readers.formats.matlab import matlab_arrays
-from tensormachines.app.readers.formats.named_arrays import bundle_batches
-from tensormachines.app.readers.formats.npy import npz_arrays, read_idx, read_npy
+from tensormachines.app.readers.file_samples import FileSamples
+from tensormachines.app.readers.formats.archives import Unpacking
+from tensormachines.app.readers.formats.format import File
+from tensormachines.app.readers.formats.registry import FORMATS
+from tensormachines.app.readers.formats.walk import walk
 from tensormachines.app.readers.guards import Allowance, blaming
-from tensormachines.app.readers.images.files import PictureFiles
+from tensormachines.app.readers.images.files import PictureFile, PictureFiles
+from tensormachines.app.readers.images.masks import Masks
 from tensormachines.app.readers.options import ReadOptions
 from tensormachines.app.readers.results import Upload
 from tensormachines.core.errors import DataError
 from tensormachines.core.samples import Array, Skipped
 
-_BUNDLE_KINDS = ("npz", "matlab", "matlab_hdf5", "hdf5")
-_FORMATS = "a picture, a zip or tar, a NumPy, MATLAB, HDF5 or IDX array, a CSV table or JSON"
 
+class TableFile(NamedTuple):
+    """A table or JSON, which may be samples, labels or neither. kind: the name of its format."""
 
-class Text(NamedTuple):
     path: str
     kind: str
     content: bytes
@@ -31,97 +30,89 @@ class Text(NamedTuple):
 
 @dataclass
 class Contents:
-    """What an upload holds.
+    """in_order: as `samples`, and as empty ones the damaged files, which count in `labels`.
 
-    bare: lone arrays as they were saved, each of which may be one sample, many, or labels.
-    texts: tables and JSON, which may be samples, labels or neither.
-    turns: the batches and, as empty ones, the damaged files, which keep their turn in `labels`.
+    lone_arrays: as they were saved; each may be one sample, many, or labels.
+    picture_tables: the other columns of tables that hold pictures, by the table's name.
+    unread: files that could not be read, and whether their format is one for samples.
+    legacy_names: the bytes of the paths whose encoding had to be assumed.
     """
 
     options: ReadOptions
     allowance: Allowance
-    batches: list[Batch] = field(default_factory=list)
-    turns: list[Batch] = field(default_factory=list)
-    bare: list[tuple[Batch, Array]] = field(default_factory=list)
-    texts: list[Text] = field(default_factory=list)
+    samples: list[FileSamples] = field(default_factory=list)
+    in_order: list[FileSamples] = field(default_factory=list)
+    lone_arrays: list[tuple[FileSamples, Array]] = field(default_factory=list)
+    tables: list[TableFile] = field(default_factory=list)
+    picture_tables: list[tuple[str, list[list[str]]]] = field(default_factory=list)
+    unread: dict[str, bool] = field(default_factory=dict)
+    legacy_names: dict[str, bytes] = field(default_factory=dict)
     skipped: list[Skipped] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     names: str = "`files`"
 
-    def skip(self, source: str, reason: str) -> None:
-        self.skipped.append(Skipped(source=source, reason=reason))
+    def __post_init__(self) -> None:
+        self.masks = Masks(self.options, self.allowance)
 
     def read(
-        self,
-        uploads: Sequence[Upload],
-        *,
-        progress: Callable[[float], None] | None = None,
+        self, uploads: Sequence[Upload], *, progress: Callable[[float], None] | None = None
     ) -> None:
         if len(uploads) == 1 and uploads[0].name:
             self.names = uploads[0].name
-        walk = Walk(self.allowance, self.options.fields.encoding)
-        pictures = PictureFiles(self.options, self.allowance, self._damaged)
-        with closing(pictures), closing(walk.files(uploads)) as files:
+        unpacking = Unpacking(self.allowance, self.options.fields.encoding, self.legacy_names)
+        self._pictures = PictureFiles(self.options, self.allowance, self._damaged)
+        with closing(self._pictures), closing(walk(uploads, unpacking)) as files:
             for file in files:
+                read = FORMATS[file.kind].read
+                assert read is not None
                 with blaming(file.path):
-                    if file.kind in PICTURE_KINDS:
-                        self.batches.append(pictures.start(file))
-                    else:
-                        self._read_other(file, walk)
+                    read(file, self)
                 if progress is not None:
                     progress(file.done)
-            pictures.finish()
+            self._settle_masks()
+            self._pictures.finish()
+        del self._pictures  # it refers back to this, which would keep the samples in memory
 
-    def _read_other(self, file: File, walk: Walk) -> None:
-        if file.kind in ("npy", "idx"):
-            read = read_npy if file.kind == "npy" else read_idx
-            batch = Batch(file.path, [], file.archive)
-            self.bare.append((batch, read(file.path, file.stream, file.size, self.allowance)))
-            self.batches.append(batch)
-        elif file.kind in _BUNDLE_KINDS:
-            batches = self._read_bundle(file, walk)
-            self.batches += [replace(batch, archive=file.archive) for batch in batches]
-        elif file.kind in ("text", "json"):
-            content = file.read(self.allowance)
-            self.allowance.keep(file.path, len(content))
-            self.texts.append(Text(file.path, file.kind, content, file.archive))
-        elif file.kind in ("system", "document"):
-            self.skip(file.path, "A system file." if file.kind == "system" else "A document.")
-        elif file.kind == "empty":
-            self._unreadable(file, "is empty: send it again")
-        else:
-            self._unreadable(file, f"is damaged or in an unknown format: send {_FORMATS}")
+    def add_picture(self, file: File) -> None:
+        picture = PictureFile(file.path, file.kind, file.read(self.allowance))
+        self.samples.append(samples := FileSamples(file.path, [], file.archive))
+        if not self.masks.hold(picture, samples):
+            self._pictures.start(picture, samples)
 
-    def _unreadable(self, file: File, cause: str) -> None:
-        """A folder may hold other things than samples; a file sent by itself is meant as one."""
-        path = file.path
-        in_folder = "/" in path or file.archive is not None
-        if in_folder and not (PICTURE_SUFFIX.search(path) or DATA_SUFFIX.search(path)):
-            self.skip(path, "Empty." if file.kind == "empty" else "Not in a known format.")
-        else:
-            self._damaged(path, DataError(f"{path} {cause}."))
-            self.batches.append(Batch(path, []))
+    def add_array(self, file: File, values: Array) -> None:
+        self.samples.append(FileSamples(file.path, [], file.archive))
+        self.lone_arrays.append((self.samples[-1], values))
+
+    def add_table(self, file: File, content: bytes | None = None) -> None:
+        content = file.read(self.allowance) if content is None else content
+        self.allowance.keep(file.path, len(content))
+        self.tables.append(TableFile(file.path, file.kind, content, file.archive))
+
+    def add_damaged(self, path: str, error: DataError) -> None:
+        self._damaged(path, error)
+        self.samples.append(FileSamples(path, []))
+
+    def skip(self, source: str, reason: str) -> None:
+        self.skipped.append(Skipped(source=source, reason=reason))
 
     def _damaged(self, path: str, error: DataError) -> None:
-        if not self.options.fields.skip_damaged:
-            hint = ", or give `skip_damaged=true`." if self.allowance.files > 1 else "."
-            raise DataError(str(error).removesuffix(".") + hint) from error
-        self.skip(path, str(error))
+        if self.options.fields.skip_damaged:
+            self.unread[path] = True
+            self.skip(path, str(error))
+        elif self.allowance.files > 1:
+            message = str(error).removesuffix(".") + ", or give `skip_damaged=true`."
+            raise DataError(message, field="skip_damaged", choices=[True]) from error
+        else:
+            raise error
 
-    def _read_bundle(self, file: File, walk: Walk) -> list[Batch]:
-        name, options, allowance = file.path, self.options, self.allowance
-        stream = file.random_access(allowance)
-        if file.kind == "npz":
-            with walk.open_zip(name, stream) as archive:
-                return bundle_batches(name, npz_arrays(name, archive, allowance), options)
-        if file.kind == "matlab":
-            return bundle_batches(
-                name, matlab_arrays(name, stream, allowance), options, matlab=True
+    def _settle_masks(self) -> None:
+        for picture, samples in self.masks.release(len(self.samples)):
+            self._pictures.start(picture, samples)
+        if paths := self.masks.paths:
+            self.samples = [file for file in self.samples if file.path not in paths]
+            for path in paths:
+                self.skip(path, "A mask.")
+            self.notes.append(
+                f"{len(paths):,} pictures such as {next(iter(paths))} are masks, and no samples; "
+                "`masks=false` reads them as samples."
             )
-        import h5py
-
-        from tensormachines.app.readers.formats.hdf5 import hdf5_arrays
-
-        with h5py.File(stream, "r") as opened:
-            arrays = hdf5_arrays(name, opened, allowance)
-            return bundle_batches(name, arrays, options, matlab=file.kind == "matlab_hdf5")

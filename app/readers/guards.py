@@ -88,7 +88,3 @@ def blaming(name: str) -> Iterator[None]:
     except Exception as error:
         cause = str(error).partition("\n")[0][:120] or type(error).__name__
         raise DataError(f"{name} is damaged or cut short ({cause}): save it again.") from error
-
-
-def shape_text(shape: Sequence[int]) -> str:
-    return "x".join(map(str, shape))

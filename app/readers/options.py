@@ -43,6 +43,15 @@ class ReadFields(BaseModel):
     labels_from: Literal["folders", "names", "table", "none"] | None = Field(
         default=None, description="Where the labels of files are. Left out, it is worked out."
     )
+    label_file: str | None = Field(
+        default=None,
+        description="The path of the file that holds the labels, where an upload has several.",
+    )
+    masks: bool = Field(
+        default=True,
+        description="Take flat pictures that are named as masks, as in `ground_truth`, for the "
+        "masks of defects. With `false` they are samples.",
+    )
     folder_level: PositiveInt | None = Field(
         default=None,
         description="Which folder of each path is the class, from 1 for the outermost. Needed only "
@@ -125,8 +134,8 @@ class Columns(TypedDict):
 
 
 @dataclass(frozen=True)
-class Target:
-    """The existing model that the samples are for."""
+class ModelInput:
+    """What an existing model takes, where the samples are for one."""
 
     sample_shape: tuple[int, ...]
     takes_pictures: bool
@@ -147,7 +156,7 @@ class ReadOptions:
     """
 
     fields: ReadFields = field(default_factory=ReadFields)
-    target: Target | None = None
+    model: ModelInput | None = None
     prepare: Preparer = field(default_factory=Preprocessor)
     shape: tuple[int, ...] | None = None
     memory: int = 4 * GIB

@@ -1,16 +1,24 @@
 """An upload or a request body as samples for a model to answer."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import groupby
 
 import numpy as np
 
-from tensormachines.app.readers.batches import Batch, is_one_sample, real_numbers, samples_first
 from tensormachines.app.readers.contents import Contents
+from tensormachines.app.readers.file_samples import (
+    FileSamples,
+    is_one_sample,
+    real_numbers,
+    samples_first,
+    share_out,
+)
 from tensormachines.app.readers.formats.npy import view_npy
-from tensormachines.app.readers.gathering import gather, prepare_arrays, share_out
+from tensormachines.app.readers.gathering import gather, prepare_arrays
 from tensormachines.app.readers.guards import Allowance
-from tensormachines.app.readers.labels.labelling import label_batches
+from tensormachines.app.readers.labels.labelling import label_samples
+from tensormachines.app.readers.labels.splits import held_out_part
 from tensormachines.app.readers.labels.values import one_each
 from tensormachines.app.readers.options import Limits, ReadOptions
 from tensormachines.app.readers.results import Faceless, Queries, Upload
@@ -27,29 +35,33 @@ def read_queries(
     """If `labelled`, a set that is split gives only its test part."""
     contents = Contents(options, Allowance(limits, options.memory))
     contents.read([upload for upload in uploads if upload.field == "files"])
-    label_files = gather(contents, labelled=labelled)
-    batches = contents.batches
+    lists = gather(contents, labelled=labelled)
     if labelled:
-        label_batches(contents, label_files, uploads)
-        if batches[0].split is not None:
-            side = "test" if any(batch.split == "test" for batch in batches) else "val"
-            batches = [batch for batch in batches if batch.split == side]
-            contents.skip(contents.names, f"All but the {side} part, which is what was evaluated.")
-        for batch in batches:
-            if batch.labels is None:
-                raise _no_labels(batch.path)
-    else:
-        for text in contents.texts:
-            if text.archive is None and "/" not in text.path:
-                raise DataError(f"{text.path} is text among pictures or arrays: send it by itself.")
-            contents.skip(text.path, "Not a sample.")
-    return _queries(batches, options, contents.skipped, labelled=labelled, named=True)
+        label_samples(contents, lists, uploads)
+        return _labelled_queries(contents)
+    for table in contents.tables:
+        if table.archive is None and "/" not in table.path:
+            raise DataError(f"{table.path} is text among pictures or arrays: send it by itself.")
+        contents.skip(table.path, "Not a sample.")
+    return _queries(contents.samples, options, contents.skipped, labelled=False, named=True)
+
+
+def _labelled_queries(contents: Contents) -> Queries:
+    files = held_out_part(contents.samples) or contents.samples
+    if part := files[0].split:
+        contents.skip(contents.names, f"All but the {part} part, which is what was evaluated.")
+    for file in files:
+        if file.labels is None:
+            raise _no_labels(file.path)
+    queries = _queries(files, contents.options, contents.skipped, labelled=True, named=True)
+    masks = contents.masks.of(files, contents.samples)
+    return replace(queries, masks=masks and [masks[index] for index in queries.indices])
 
 
 def npy_queries(body: bytes, options: ReadOptions, limits: Limits) -> Queries:
     """One .npy body, without a copy. The model checks that it is finite."""
     values = real_numbers("The body", view_npy("The body", body, limits))
-    single = options.target is not None and is_one_sample(values.shape, options.target)
+    single = options.model is not None and is_one_sample(values.shape, options.model)
     return json_queries(samples_first(values, options, single=single)[0], options)
 
 
@@ -67,10 +79,10 @@ def json_queries(
         part = Samples(samples, False, options.fields.order)
         return Queries([part], range(count), nothing, nothing, nothing, labels)
     stacks = [one[np.newaxis] for one in samples] if isinstance(samples, list) else [samples]
-    batches = [Batch("The body", stack) for stack in stacks]
-    for batch, share in zip(batches, share_out(labels, batches) if labels else (), strict=False):
-        batch.labels = share
-    return _queries(batches, options, [], labelled=labelled, named=False)
+    files = [FileSamples("The body", stack) for stack in stacks]
+    for file, share in zip(files, share_out(labels, files) if labels else (), strict=False):
+        file.labels = share
+    return _queries(files, options, [], labelled=labelled, named=False)
 
 
 def _no_labels(name: str) -> DataError:
@@ -78,7 +90,7 @@ def _no_labels(name: str) -> DataError:
 
 
 def _queries(
-    batches: list[Batch],
+    files: list[FileSamples],
     options: ReadOptions,
     skipped: list[Skipped],
     *,
@@ -91,35 +103,35 @@ def _queries(
     sizes: list[Size | None] = []
     labels: list[Label] = []
     faceless, start = [], 0
-    for batch in batches:
-        prepare_arrays(batch, options)
-        names: Sequence[str | None] = batch.sources() if named else [None] * len(batch)
+    for file in files:
+        prepare_arrays(file, options)
+        names: Sequence[str | None] = file.sources() if named else [None] * len(file)
         owners = []
-        for at, picture in enumerate(batch.values if isinstance(batch.values, list) else ()):
+        for at, picture in enumerate(file.values if isinstance(file.values, list) else ()):
             if not picture.reduced:
                 faceless.append(Faceless(start + at, names[at]))
             owners += [at] * len(picture.reduced)
             boxes += [None] if picture.boxes is None else picture.boxes
             sizes += [picture.size] * len(picture.reduced)
-        if not isinstance(batch.values, list):
-            owners = list(range(len(batch)))
-            boxes += [None] * len(batch)
-            sizes += [None] * len(batch)
+        if not isinstance(file.values, list):
+            owners = list(range(len(file)))
+            boxes += [None] * len(file)
+            sizes += [None] * len(file)
         indices += [start + at for at in owners]
         sources += [names[at] for at in owners]
-        labels += [batch.labels[at] for at in owners] if batch.labels else []
-        start += len(batch)
-    parts = list(filter(len, _parts(batches, options)))
+        labels += [file.labels[at] for at in owners] if file.labels else []
+        start += len(file)
+    parts = list(filter(len, _parts(files, options)))
     return Queries(
         parts, indices, sources, boxes, sizes, labels if labelled else None, faceless, skipped
     )
 
 
-def _parts(batches: list[Batch], options: ReadOptions) -> Iterator[Samples]:
+def _parts(files: list[FileSamples], options: ReadOptions) -> Iterator[Samples]:
     """Pictures that follow each other are one part; each array is its own."""
-    for are_pictures, run in groupby(batches, lambda batch: isinstance(batch.values, list)):
+    for are_pictures, run in groupby(files, lambda file: isinstance(file.values, list)):
         if are_pictures:
-            yield samples_of([picture for batch in run for picture in batch.values])
+            yield samples_of([picture for file in run for picture in file.values])
         else:
-            for batch in run:
-                yield Samples(np.asarray(batch.values), order=options.fields.order or batch.order)
+            for file in run:
+                yield Samples(np.asarray(file.values), order=options.fields.order or file.order)

@@ -7,10 +7,13 @@ from typing import Literal, NamedTuple
 
 from tensormachines.app.readers.options import Columns
 from tensormachines.core.faces.finder import Box
-from tensormachines.core.samples import Label, Samples
+from tensormachines.core.samples import Array, Label, Samples
 from tensormachines.core.samples import Skipped as Skipped
 
 LabelSource = Literal["folders", "names", "table", "array", "field", "none"]
+# For each sample, a bool array (row, column) over the whole picture that is true on its defects,
+# or None if it has no mask. None if no sample has one.
+Masks = list[Array | None] | None
 
 
 class Upload(NamedTuple):
@@ -34,6 +37,7 @@ class Dataset:
     skipped: list[Skipped] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     test: "Dataset | None" = None
+    masks: Masks = None
 
 
 class Faceless(NamedTuple):
@@ -60,3 +64,4 @@ class Queries:
     labels: list[Label] | None = None
     faceless: Sequence[Faceless] = ()
     skipped: Sequence[Skipped] = ()
+    masks: Masks = None

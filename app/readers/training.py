@@ -5,16 +5,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from tensormachines.app.readers.batches import Batch
 from tensormachines.app.readers.contents import Contents
+from tensormachines.app.readers.file_samples import FileSamples
 from tensormachines.app.readers.gathering import gather, prepare_arrays
-from tensormachines.app.readers.guards import Allowance, shape_text
-from tensormachines.app.readers.labels.labelling import label_batches
+from tensormachines.app.readers.guards import Allowance
+from tensormachines.app.readers.labels.labelling import label_samples
+from tensormachines.app.readers.labels.splits import held_out_part
 from tensormachines.app.readers.labels.values import checked_labels
 from tensormachines.app.readers.options import Limits, ReadOptions
 from tensormachines.app.readers.results import Dataset, LabelSource, Upload
 from tensormachines.core.errors import DataError
 from tensormachines.core.model.preprocessor import Prepared, samples_of
+from tensormachines.core.preprocessing.input_spec import show_shape
 from tensormachines.core.samples import Array, Label, Samples
 
 
@@ -24,68 +26,68 @@ def read_training(
     limits: Limits,
     progress: Callable[[float, str], None] = lambda share, stage: None,
 ) -> Dataset:
-    """With a `target`, the samples are further ones for that model."""
+    """With `options.model`, the samples are further ones for that model."""
     contents = Contents(options, Allowance(limits, options.memory))
-    files = [upload for upload in uploads if upload.field == "files"]
-    contents.read(files, progress=lambda done: progress(done, "reading"))
-    source = label_batches(contents, gather(contents, labelled=True), uploads)
-    for batch in contents.batches:
-        prepare_arrays(batch, options)
-    sides = {
-        side: [batch for batch in contents.batches if (batch.split or "train") == side]
-        for side in ("train", "val", "test")
-    }
-    held_out = sides["test"] or sides["val"]
-    if sides["test"] and sides["val"]:
-        count = sum(map(len, sides["val"]))
-        contents.notes.append(f"The {count} samples of the validation part were not used.")
-    if held_out and source != "none" and any(batch.labels is None for batch in held_out):
-        contents.notes.append("The test part has no labels, so it was not used.")
+    sent = [upload for upload in uploads if upload.field == "files"]
+    contents.read(sent, progress=lambda done: progress(done, "reading"))
+    source = label_samples(contents, gather(contents, labelled=True), uploads)
+    training = [file for file in contents.samples if file.split in (None, "train")]
+    held_out = held_out_part(contents.samples)
+    if source != "none" and not all(file.labels for file in held_out):
         held_out = []
-    training = _dataset(sides["train"], contents, source)
-    return replace(training, test=_dataset(held_out, contents, source) if held_out else None)
+    for part, name in (("val", "validation"), ("test", "test")):
+        files = [file for file in contents.samples if file.split == part]
+        if files and not (held_out and held_out[0].split == part):
+            cause = "" if all(file.labels for file in files) else ", since they have no labels"
+            count = sum(map(len, files))
+            contents.notes.append(f"The {count} samples of the {name} part were not used{cause}.")
+    dataset = _dataset(training, contents, source)
+    return replace(dataset, test=_dataset(held_out, contents, source) if held_out else None)
 
 
-def _dataset(batches: list[Batch], contents: Contents, source: LabelSource) -> Dataset:
-    sources = [name for batch in batches for name in batch.sources()]
-    labels, groups = _joined(batches, "labels"), _joined(batches, "groups")
-    if any(isinstance(batch.values, list) for batch in batches):
-        samples = samples_of(_pictures(batches))
+def _dataset(files: list[FileSamples], contents: Contents, source: LabelSource) -> Dataset:
+    for file in files:
+        prepare_arrays(file, contents.options)
+    sources = [name for file in files for name in file.sources()]
+    labels, groups = _joined(files, "labels"), _joined(files, "groups")
+    if any(isinstance(file.values, list) for file in files):
+        samples = samples_of(_pictures(files))
     else:
-        order = contents.options.fields.order or batches[0].order
-        samples = Samples(_stacked(batches, contents), order=order)
-    columns, skipped, notes = batches[0].columns, contents.skipped, contents.notes
-    return Dataset(samples, labels, groups, sources, source, columns, skipped, notes)
+        order = contents.options.fields.order or files[0].order
+        samples = Samples(_stacked(files, contents), order=order)
+    columns, skipped, notes = files[0].columns, contents.skipped, contents.notes
+    masks = contents.masks.of(files, contents.samples)
+    return Dataset(samples, labels, groups, sources, source, columns, skipped, notes, masks=masks)
 
 
-def _joined(batches: list[Batch], role: str) -> list[Label] | None:
-    shares = [getattr(batch, role) for batch in batches]
+def _joined(files: list[FileSamples], role: str) -> list[Label] | None:
+    shares = [getattr(file, role) for file in files]
     if None in shares:
         return None
     return checked_labels(f"`{role}`", (value for share in shares for value in share))
 
 
-def _pictures(batches: list[Batch]) -> list[Prepared]:
+def _pictures(files: list[FileSamples]) -> list[Prepared]:
     pictures = []
-    for batch in batches:
-        if not isinstance(batch.values, list):
-            raise DataError(f"{batch.path} is an array among pictures: send one kind or the other.")
-        pictures += batch.values
+    for file in files:
+        if not isinstance(file.values, list):
+            raise DataError(f"{file.path} is an array among pictures: send one kind or the other.")
+        pictures += file.values
     return pictures
 
 
-def _stacked(batches: list[Batch], contents: Contents) -> Array:
-    arrays, first = [np.asarray(batch.values) for batch in batches], batches[0]
-    for batch, values in zip(batches, arrays, strict=True):
+def _stacked(files: list[FileSamples], contents: Contents) -> Array:
+    arrays, first = [np.asarray(file.values) for file in files], files[0]
+    for file, values in zip(files, arrays, strict=True):
         if values.shape[1:] != arrays[0].shape[1:]:
             raise DataError(
-                f"The samples are ragged: {batch.path} is {shape_text(values.shape[1:])} "
-                f"and {first.path} {shape_text(arrays[0].shape[1:])}; give all one shape, or "
+                f"The samples are ragged: {file.path} is {show_shape(values.shape[1:])} "
+                f"and {first.path} {show_shape(arrays[0].shape[1:])}; give all one shape, or "
                 "`sample_axis=first` if each file holds many."
             )
-        if values.ndim == 2 and batch.order != first.order and not contents.options.fields.order:
+        if values.ndim == 2 and file.order != first.order and not contents.options.fields.order:
             raise DataError(
-                f"{batch.path} and {first.path} flatten their rows differently: give `order`."
+                f"{file.path} and {first.path} flatten their rows differently: give `order`."
             )
     if len(arrays) == 1 and arrays[0].flags.c_contiguous:
         return arrays[0]

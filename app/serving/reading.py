@@ -26,7 +26,7 @@ def read_options(
     extractors = model.preprocessor.extractors
     prepare = Preprocessor(model.working_side, finder, extractors, labelled, networks.run)
     return ReadOptions(
-        fields, stored.target(), Preprocessor(side) if side else prepare, None, memory
+        fields, stored.model_input(), Preprocessor(side) if side else prepare, None, memory
     )
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from tensormachines.app.errors import DamagedError
-from tensormachines.app.readers import Columns, Target
+from tensormachines.app.readers import Columns, ModelInput
 from tensormachines.app.store.database import FORMAT, check_format
 from tensormachines.app.store.disk import durable_file
 from tensormachines.core.model.model import Model
@@ -33,10 +33,10 @@ class StoredModel:
     def cropped(self) -> bool:
         return self.model.finder is not None
 
-    def target(self) -> Target:
+    def model_input(self) -> ModelInput:
         """What the readers need to know to read samples for this version."""
         model = self.model
-        return Target(model.sample_shape, model.takes_pictures, self.columns, model.classes)
+        return ModelInput(model.sample_shape, model.takes_pictures, self.columns, model.classes)
 
 
 def write_file(path: Path, content: dict[str, Any]) -> None:

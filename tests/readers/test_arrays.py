@@ -7,7 +7,7 @@ import pytest
 import scipy.sparse
 from numpy.testing import assert_array_equal
 
-from tensormachines.app.readers import Limits, ReadOptions, Target, Upload, npy_queries
+from tensormachines.app.readers import Limits, ModelInput, ReadOptions, Upload, npy_queries
 from tensormachines.core.errors import DataError, OptionError, TooLargeError
 from tests.readers.making import (
     ask,
@@ -46,7 +46,7 @@ def test_any_numeric_type_byte_order_and_memory_order(dtype, layout):
     check(found, values)
     assert found.samples.values.dtype.isnative and found.samples.values.flags.c_contiguous
     check(read({"a.npz": npz_bytes(X=values, y=Y.astype(">f4"))}), values)
-    queries = npy_queries(npy_bytes(values), ReadOptions(target=Target((5, 4), False)), Limits())
+    queries = npy_queries(npy_bytes(values), ReadOptions(model=ModelInput((5, 4), False)), Limits())
     assert_array_equal(queries.parts[0].values, values)
 
 
@@ -162,10 +162,10 @@ def test_one_sample_a_file_or_many():
     ],
 )
 def test_the_model_tells_one_sample_from_many(model_shape, takes_pictures, sent, expected):
-    target, content = Target(model_shape, takes_pictures), npy_bytes(np.ones(sent))
+    target, content = ModelInput(model_shape, takes_pictures), npy_bytes(np.ones(sent))
     assert ask({"a.npy": content}, target).parts[0].values.shape == expected
     assert (
-        npy_queries(content, ReadOptions(target=target), Limits()).parts[0].values.shape == expected
+        npy_queries(content, ReadOptions(model=target), Limits()).parts[0].values.shape == expected
     )
 
 
@@ -181,7 +181,7 @@ def test_matlab_rows_are_column_major_and_samples_first_or_last(write):
     for fea in (ROWS, ROWS.T):
         check(read({"a.mat": write(fea=fea, gnd=Y * 1.0)}), ROWS, order="column")
     check(read({"a.mat": write(fea=ROWS, gnd=Y)}, order="row"), ROWS, order="row")
-    [part] = ask({"a.mat": write(fea=ROWS.T)}, Target((5, 4), False)).parts
+    [part] = ask({"a.mat": write(fea=ROWS.T)}, ModelInput((5, 4), False)).parts
     assert_array_equal(part.values, ROWS)
     assert part.order == "column"
 
@@ -285,5 +285,5 @@ def test_too_many_axes():
 
 @pytest.mark.parametrize("own, sent", [((1, 9), (1, 9)), ((4, 3), (4, 3, 1))])
 def test_an_axis_of_length_one_does_not_make_a_sample_many(own, sent):
-    found = ask({"x.npy": npy_bytes(noise(*sent))}, Target(own, False))
+    found = ask({"x.npy": npy_bytes(noise(*sent))}, ModelInput(own, False))
     assert found.parts[0].values.shape == (1, *sent)

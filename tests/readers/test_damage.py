@@ -6,7 +6,7 @@ import random
 import numpy as np
 import pytest
 
-from tensormachines.app.readers import Target, Upload, is_light
+from tensormachines.app.readers import ModelInput, Upload, is_quick_to_read
 from tensormachines.core.errors import InputError
 from tests.readers.making import ask, idx, noise, picture, pictures, read, tarred, zipped
 from tests.service import npy_bytes, npz_bytes
@@ -42,10 +42,10 @@ def test_damaged_files_never_raise_anything_else(kind):
     generator, refused = random.Random(kind), 0
     for _ in range(120):
         files = {"upload": mutated(ORIGINALS[kind], generator)}
-        is_light(Upload("upload", files["upload"]))
+        is_quick_to_read(Upload("upload", files["upload"]))
         try:
             assert len(read(files, memory=2**24, crop="none").samples)
-            assert ask(files, Target((6, 5), True)).parts
+            assert ask(files, ModelInput((6, 5), True)).parts
         except InputError as error:
             refused += 1
             assert str(error).endswith(".")

@@ -9,7 +9,7 @@ import tifffile
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 
-from tensormachines.app.readers import Limits, Target, Upload, is_light
+from tensormachines.app.readers import Limits, ModelInput, Upload, is_quick_to_read
 from tensormachines.core.errors import TooLargeError
 from tensormachines.core.preprocessing.images import shrink
 from tests.readers.making import ask, noise, picture, raw_png, read, refusal, saved, zipped
@@ -68,7 +68,7 @@ def test_exif_orientation_is_applied_once(kind, orientation):
         if kind != "TIFF"
         else picture(STORED_AS[orientation](RAMP), kind, exif=exif)
     )
-    queries = ask({"a": content}, Target(RAMP.shape, True))
+    queries = ask({"a": content}, ModelInput(RAMP.shape, True))
     found = np.atleast_3d(queries.parts[0].values[0])[..., 0]
     assert queries.sizes == [RAMP.shape]
     assert np.abs(found - RAMP.astype(int)).mean() < 3
@@ -185,18 +185,18 @@ def test_too_many_pixels():
     assert "a.png" in message and "max_pixels" in message
 
 
-def test_only_small_files_with_sturdy_decoders_are_light():
-    light = [picture(RAMP), picture(RAMP, "JPEG"), picture(RAMP, "PPM"), npy_bytes(RAMP), b"1,2\n"]
+def test_only_small_files_with_sturdy_decoders_are_quick_to_read():
+    quick = [picture(RAMP), picture(RAMP, "JPEG"), picture(RAMP, "PPM"), npy_bytes(RAMP), b"1,2\n"]
     heavy = [
         picture(RAMP, "TIFF"),
         picture(np.zeros((2000, 2000), np.uint8)),
         b"\x89PNG",
         b"PK\3\4",
     ]
-    for content in light + heavy:
-        assert is_light(Upload("a", content)) == (content in light)
-        assert is_light(Upload("a.zip", zipped({"a": content}))) == (content in light)
-    assert not is_light(Upload("a.zip", zipped({"a.npy": bytes(10**7)})))
+    for content in quick + heavy:
+        assert is_quick_to_read(Upload("a", content)) == (content in quick)
+        assert is_quick_to_read(Upload("a.zip", zipped({"a": content}))) == (content in quick)
+    assert not is_quick_to_read(Upload("a.zip", zipped({"a.npy": bytes(10**7)})))
 
 
 def tiff(values, **settings):

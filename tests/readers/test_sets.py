@@ -8,13 +8,13 @@ import zipfile
 import numpy as np
 import pytest
 
-from tensormachines.app.readers import Limits, Target, Upload, typed_form
+from tensormachines.app.readers import Limits, ModelInput, Upload, typed_form
 from tensormachines.core.errors import DataError, OptionError, TooLargeError
 from tests.readers.making import ask, pictures, read, refusal, tarred, zipped
 from tests.service import npy_bytes
 
 TWO_CLASSES = ("a/1.png", "a/2.png", "b/1.png")
-KNOWN = Target((4, 3), True, classes=["s1", "s2"])
+KNOWN = ModelInput((4, 3), True, classes=["s1", "s2"])
 PACKINGS = {
     "loose": lambda files: files,
     "zip": lambda files: {"set.zip": zipped(files)},
@@ -110,7 +110,6 @@ def test_clutter_is_skipped_and_listed():
         ("ann_up.png ann_down.png bob_up.png bob_left.png", "ann ann bob bob"),
         ("001_ann.png 002_ann.png 003_bo.png 004_bo.png", "ann ann bo bo"),
         ("bus_1.png car_1.png train_1.png train_2.png", "bus car train train"),
-        ("3_001.png 3_002.png 4_001.png 4_002.png", "3 3 4 4"),
         (
             "ann_2024-01-05.jpg ann_2024-02-05.jpg bo_2024-01-05.jpg bo_2024-03-01.jpg",
             "ann ann bo bo",

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from tensormachines.app.readers import Limits, Target
+from tensormachines.app.readers import Limits, ModelInput
 from tensormachines.core.errors import DataError, OptionError, TooLargeError
 from tests.readers.making import ask, noise, read, refusal, saved
 
@@ -196,7 +196,7 @@ def test_a_second_table_is_read_by_the_names_of_the_first():
 
 def trained_on(text, **fields):
     found = read(files(text), **fields)
-    return Target((3,), False, columns=found.columns, classes=found.labels)
+    return ModelInput((3,), False, columns=found.columns, classes=found.labels)
 
 
 @pytest.mark.parametrize("labels", [LABELS, NUMBERS])
@@ -236,7 +236,7 @@ def test_a_table_sent_to_a_model_trained_on_arrays():
         table(NUMBERS, A, B, LABELS, header="a,b,c,d"),
     ):
         assert_array_equal(
-            ask(files(text), Target((3,), False)).parts[0].values, np.c_[NUMBERS, A, B]
+            ask(files(text), ModelInput((3,), False)).parts[0].values, np.c_[NUMBERS, A, B]
         )
 
 

@@ -1,28 +1,41 @@
 """The arrays of an HDF5 file, which is also what MATLAB 7.3 writes."""
 
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import h5py
 import numpy as np
 
+from tensormachines.app.readers.formats.format import File
 from tensormachines.app.readers.formats.matlab import (
     cell_contents,
     cells_shape,
     dense,
     object_error,
 )
-from tensormachines.app.readers.formats.named_arrays import Stored
+from tensormachines.app.readers.formats.named_arrays import Stored, named_samples
 from tensormachines.app.readers.guards import Allowance
 from tensormachines.core.errors import DataError
 from tensormachines.core.samples import Array
+
+if TYPE_CHECKING:
+    from tensormachines.app.readers.contents import Contents
 
 _BYTES_PER_OBJECT = 100
 _FILTER_NAMES = {305: "LZO", 307: "bzip2", 32001: "Blosc", 32004: "LZ4", 32008: "bitshuffle"}
 _FILTER_NAMES |= {32013: "ZFP", 32015: "Zstandard", 32026: "Blosc2"}
 
 
-def hdf5_arrays(name: str, file: h5py.File, allowance: Allowance) -> dict[str, Stored]:
+def read(file: File, contents: "Contents") -> None:
+    with h5py.File(file.random_access(contents.allowance), "r") as opened:
+        arrays = _arrays(file.path, opened, contents.allowance)
+        matlab = file.kind == "matlab_hdf5"
+        contents.samples += named_samples(
+            file.path, arrays, contents.options, matlab=matlab, archive=file.archive
+        )
+
+
+def _arrays(name: str, file: h5py.File, allowance: Allowance) -> dict[str, Stored]:
     links: dict[str, Any] = {}
     file.visititems_links(links.__setitem__)
     for key, link in links.items():

@@ -6,20 +6,31 @@ import struct
 import zlib
 from collections.abc import Iterator
 from functools import partial
-from typing import IO, Any, NoReturn
+from typing import IO, TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 
-from tensormachines.app.readers.formats.named_arrays import Stored, loaded
+from tensormachines.app.readers.formats.format import File
+from tensormachines.app.readers.formats.named_arrays import Stored, loaded, named_samples
 from tensormachines.app.readers.guards import Allowance
 from tensormachines.core.errors import DataError
 from tensormachines.core.samples import Array
+
+if TYPE_CHECKING:
+    from tensormachines.app.readers.contents import Contents
 
 _HEADER_BYTES = 128
 _COMPRESSED = 15
 
 
-def matlab_arrays(name: str, stream: IO[bytes], allowance: Allowance) -> dict[str, Stored]:
+def read_matlab(file: File, contents: "Contents") -> None:
+    arrays = _arrays(file.path, file.random_access(contents.allowance), contents.allowance)
+    contents.samples += named_samples(
+        file.path, arrays, contents.options, matlab=True, archive=file.archive
+    )
+
+
+def _arrays(name: str, stream: IO[bytes], allowance: Allowance) -> dict[str, Stored]:
     from scipy.io import loadmat
 
     for size in _variable_sizes(stream):

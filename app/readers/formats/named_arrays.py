@@ -1,30 +1,27 @@
 """Choosing the samples and labels among the named arrays of a file."""
 
-import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from tensormachines.app.readers.batches import (
-    Batch,
+from tensormachines.app.readers.file_samples import (
+    FileSamples,
     check_finite,
     is_one_sample,
     real_numbers,
     samples_first,
 )
-from tensormachines.app.readers.guards import shape_text
-from tensormachines.app.readers.labels.paths import SPLITS
 from tensormachines.app.readers.labels.values import array_labels, count_error
+from tensormachines.app.readers.labels.words import LABEL_NAMES, names_labels, split_and_role
 from tensormachines.app.readers.options import ReadOptions
 from tensormachines.core.errors import DataError, OptionError
+from tensormachines.core.preprocessing.input_spec import show_shape
 from tensormachines.core.samples import Array
 
 # In order of preference, where a file has several.
 _SAMPLE_NAMES = ("x", "images", "image", "imgs", "fea", "features", "samples", "data", "inputs")
-_LABEL_NAMES = ("y", "labels", "label", "gnd", "target", "targets", "gt", "class", "classes")
-_SPLIT_WORD = re.compile("|".join(sorted(SPLITS, key=len, reverse=True)))
 
 
 class Stored(NamedTuple):
@@ -43,23 +40,15 @@ def loaded(values: Array) -> Stored:
     return Stored(values.shape, values.dtype.kind not in "US", lambda: values)
 
 
-def split_and_role(key: str) -> tuple[str | None, str]:
-    """("train", "x") for X_train, Xtrain and train/X."""
-    name = re.sub(r"(\.(npy|gz)|[-._]idx\d[-._]?\w*)+$", "", key.lower())
-    word = _SPLIT_WORD.search(name)
-    rest = _SPLIT_WORD.sub("", name.rpartition("/")[2]).removeprefix("_set")
-    role = re.split(r"[\W_]+", rest.strip("_-. "))[-1]
-    return SPLITS[word[0]] if word else None, role
-
-
-def names_labels(key: str) -> bool:
-    return split_and_role(key)[1] in _LABEL_NAMES
-
-
-def bundle_batches(
-    name: str, arrays: dict[str, Stored], options: ReadOptions, *, matlab: bool = False
-) -> list[Batch]:
-    """One batch, or one for each part of a split."""
+def named_samples(
+    name: str,
+    arrays: dict[str, Stored],
+    options: ReadOptions,
+    *,
+    matlab: bool = False,
+    archive: str | None = None,
+) -> list[FileSamples]:
+    """One entry, or one for each part of a split."""
     fields = options.fields
     parts: dict[str | None, dict[str, Stored]] = {}
     for key, stored in arrays.items():
@@ -75,18 +64,21 @@ def bundle_batches(
     if "train" not in splits or len(splits) < 2 or fields.samples_key in arrays:
         part = parts[split_and_role(fields.samples_key)[0]] if fields.samples_key in arrays else {}
         whole = part if any(map(names_labels, part)) and not fields.labels_key else arrays
-        return [_Bundle(name, whole, options, matlab).batch(None)]
-    return [_Bundle(name, parts[split], options, matlab).batch(split) for split in splits]
+        return [_Arrays(name, whole, options, matlab, archive).samples(None)]
+    return [
+        _Arrays(name, parts[split], options, matlab, archive).samples(split) for split in splits
+    ]
 
 
 @dataclass
-class _Bundle:
+class _Arrays:
     name: str
     arrays: dict[str, Stored]
     options: ReadOptions
     matlab: bool
+    archive: str | None
 
-    def batch(self, split: str | None) -> Batch:
+    def samples(self, split: str | None) -> FileSamples:
         key, labels_key = self._choose()
         title = self._title(key)
         values = real_numbers(title, self.arrays[key].load())
@@ -99,13 +91,15 @@ class _Bundle:
         values, single = self._orient(key, values, count)
         if labels is not None and len(labels) != len(values):
             raise count_error(self._title(str(labels_key)), len(labels), len(values))
-        batch = Batch(self.name, values, single=single, labels=labels, split=split, key=key)
-        batch.order = "column" if self.matlab else None
+        file = FileSamples(
+            self.name, values, self.archive, single=single, labels=labels, split=split, key=key
+        )
+        file.order = "column" if self.matlab else None
         if groups_key := self._named(["groups", "group"]):
             groups = self.arrays[groups_key].load()
             if groups.size == len(values):
-                batch.groups = array_labels(self._title(groups_key), groups)
-        return batch
+                file.groups = array_labels(self._title(groups_key), groups)
+        return file
 
     def _title(self, key: str) -> str:
         return self.name if key == self.name else f"`{key}` in {self.name}"
@@ -113,7 +107,7 @@ class _Bundle:
     def _listing(self) -> str:
         shown = list(self.arrays.items())[:12]
         return (
-            ", ".join(f"{key} ({shape_text(one.shape or ())})" for key, one in shown) or "nothing"
+            ", ".join(f"{key} ({show_shape(one.shape or ())})" for key, one in shown) or "nothing"
         )
 
     def _named(self, roles: Iterable[str]) -> str | None:
@@ -133,7 +127,7 @@ class _Bundle:
     def _choose(self) -> tuple[str, str | None]:
         fields = self.options.fields
         key = self._given("samples_key", fields.samples_key) or self._named(_SAMPLE_NAMES)
-        labels_key = self._given("labels_key", fields.labels_key) or self._named(_LABEL_NAMES)
+        labels_key = self._given("labels_key", fields.labels_key) or self._named(LABEL_NAMES)
         unwanted = fields.labels is not None or fields.labels_from == "none"
         others = {name: one for name, one in self.arrays.items() if name not in (key, labels_key)}
         vectors = [
@@ -153,7 +147,7 @@ class _Bundle:
                 f"{self.name} holds {self._listing()}, and it is unclear which are the samples: "
                 "name an array of two or more axes with `samples_key`."
             )
-        if self.options.target is not None and not pairs:
+        if self.options.model is not None and not pairs:
             return keys[0], None
         raise DataError(
             f"{self.name} holds {self._listing()}, and it is unclear which are the labels: name "
@@ -168,10 +162,10 @@ class _Bundle:
         return labels.long_axes[0] in (shape[0], shape[-1] if last else None)
 
     def _orient(self, key: str, values: Array, count: int | None) -> tuple[Array, bool]:
-        shape, target = values.shape, self.options.target
+        shape, model = values.shape, self.options.model
         if self.options.fields.sample_axis is not None:
             return samples_first(values, self.options, single=False)
-        if values.ndim == 1 and count != len(values) and target is None:
+        if values.ndim == 1 and count != len(values) and model is None:
             raise DataError(
                 f"{self._title(key)} is a single row of {len(values)} numbers: save the samples "
                 "along a first axis."
@@ -179,8 +173,8 @@ class _Bundle:
         first, last = shape[0] == count, shape[-1] == count
         if not self.arrays[key].numeric:  # cells, stacked along the first axis
             first, last = True, False
-        elif target is not None and first == last and values.ndim > 1:
-            first, last = target.accepts(shape[1:]), self.matlab and target.accepts(shape[:-1])
+        elif model is not None and first == last and values.ndim > 1:
+            first, last = model.accepts(shape[1:]), self.matlab and model.accepts(shape[:-1])
             last = last and not first
         elif count is None and self.matlab and values.ndim > 2:
             first = shape[1] == shape[2] != shape[0]
@@ -188,10 +182,10 @@ class _Bundle:
             first, last = (first, last) if first != last else (True, True)
         if first and last and self.matlab and values.ndim > 1:
             raise DataError(
-                f"{self._title(key)} has the shape {shape_text(shape)}, so its samples could be "
+                f"{self._title(key)} has the shape {show_shape(shape)}, so its samples could be "
                 "first or last: give `sample_axis`."
             )
         if last and not first and (self.matlab or self.options.fields.labels is None):
             return np.moveaxis(values, -1, 0), False
-        single = not first and target is not None and is_one_sample(shape, target)
+        single = not first and model is not None and is_one_sample(shape, model)
         return samples_first(values, self.options, single=single)

@@ -3,18 +3,22 @@
 import io
 import struct
 from functools import lru_cache
-from typing import IO, Any, NamedTuple
+from typing import IO, TYPE_CHECKING, Any, NamedTuple
 from zipfile import ZipFile
 
 import numpy as np
 
-from tensormachines.app.readers.formats.named_arrays import Stored
+from tensormachines.app.readers.formats.format import CHUNK_BYTES, File
+from tensormachines.app.readers.formats.named_arrays import Stored, named_samples
+from tensormachines.app.readers.formats.zips import open_zip
 from tensormachines.app.readers.guards import Allowance, array_bytes, blaming
 from tensormachines.app.readers.options import Limits
 from tensormachines.core.errors import DataError
 from tensormachines.core.samples import Array
 
-_CHUNK_BYTES = 1 << 20
+if TYPE_CHECKING:
+    from tensormachines.app.readers.contents import Contents
+
 _LONGEST_HEADER = 10_000  # as in numpy
 _IDX_TYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
 
@@ -83,15 +87,20 @@ def _npy_header(name: str, stream: IO[bytes]) -> _Header:
     return _plain_header(name, start + stream.read(max(0, _header_end(start) - 12)))
 
 
-def read_npy(name: str, stream: IO[bytes], size: int | None, allowance: Allowance) -> Array:
+def read_npy(file: File, contents: "Contents") -> None:
+    contents.add_array(file, _npy_values(file.path, file.stream, file.size, contents.allowance))
+
+
+def _npy_values(name: str, stream: IO[bytes], size: int | None, allowance: Allowance) -> Array:
     return _read_values(name, _npy_header(name, stream), stream, size, allowance)
 
 
-def read_idx(name: str, stream: IO[bytes], size: int | None, allowance: Allowance) -> Array:
+def read_idx(file: File, contents: "Contents") -> None:
+    stream = file.stream
     _, _, code, axes = stream.read(4)
     shape = struct.unpack(f">{axes}I", stream.read(4 * axes))
     header = _Header(shape, False, np.dtype(_IDX_TYPES[code]))
-    return _read_values(name, header, stream, size, allowance)
+    contents.add_array(file, _read_values(file.path, header, stream, file.size, contents.allowance))
 
 
 def _read_values(
@@ -101,7 +110,7 @@ def _read_values(
     size = _check_whole(name, header, present, allowance.limits)
     allowance.keep(name, size)
     buffer, filled = np.empty(size, np.uint8), 0
-    while chunk := stream.read(min(_CHUNK_BYTES, size - filled)):
+    while chunk := stream.read(min(CHUNK_BYTES, size - filled)):
         buffer[filled : filled + len(chunk)] = np.frombuffer(chunk, np.uint8)
         filled += len(chunk)
     _check_whole(name, header, filled, allowance.limits)
@@ -110,13 +119,20 @@ def _read_values(
     return header.view(buffer)
 
 
-def npz_arrays(name: str, archive: ZipFile, allowance: Allowance) -> dict[str, Stored]:
+def read_npz(file: File, contents: "Contents") -> None:
+    name, allowance = file.path, contents.allowance
+    with open_zip(name, file.random_access(allowance), allowance) as archive:
+        arrays = _npz_arrays(name, archive, allowance)
+        contents.samples += named_samples(name, arrays, contents.options, archive=file.archive)
+
+
+def _npz_arrays(name: str, archive: ZipFile, allowance: Allowance) -> dict[str, Stored]:
     def stored(member: str) -> Stored:
         title = f"`{member.removesuffix('.npy')}` in {name}"
 
         def load() -> Array:
             with archive.open(member) as stream:
-                return read_npy(title, stream, archive.getinfo(member).file_size, allowance)
+                return _npy_values(title, stream, archive.getinfo(member).file_size, allowance)
 
         with archive.open(member) as stream:
             header = _npy_header(title, stream)

@@ -23,7 +23,7 @@ from tensormachines.app.readers.images.png import deep_png_values, is_deep_png, 
 from tensormachines.app.readers.options import Limits
 from tensormachines.core.errors import DataError
 from tensormachines.core.originals import Size
-from tensormachines.core.preprocessing.images import as_levels, shrunk_size
+from tensormachines.core.preprocessing.images import shrunk_size
 from tensormachines.core.samples import Array
 
 _DRAFT_PIXELS = 2_000_000
@@ -166,29 +166,3 @@ def _deep_colour_levels(image: ImageFile.ImageFile, content: bytes) -> Array:
     shape = (image.height, image.width, 3)
     values: Array = np.ndarray(shape, ">u2", content, image.tile[0].offset)
     return values.astype(np.float32) / (_ppm_white(image) / 255)
-
-
-def simplest(levels: Array) -> Array:
-    """Grey saved as colour becomes grey, and 8 bits saved as 16 become 8."""
-    if levels.ndim == 3 and _is_grey(levels[::16, ::16]) and _is_grey(levels):
-        levels = np.ascontiguousarray(levels[..., 0])
-    return as_levels(levels)
-
-
-def _is_grey(levels: Array) -> bool:
-    red, green, blue = levels[..., 0], levels[..., 1], levels[..., 2]
-    return bool((red == green).all() and (red == blue).all())
-
-
-def is_picture_shape(shape: tuple[int, ...]) -> bool:
-    return len(shape) == 2 or (len(shape) == 3 and shape[2] in (1, 3, 4))
-
-
-def array_pictures(values: Array) -> Iterator[Array]:
-    """The levels of arrays (sample, row, column[, band]) that run to 1, 255 or 65535."""
-    top = values.max()
-    scale = 255 if top <= 1 and values.dtype.kind == "f" else 1
-    step = SIXTEEN_BIT_STEP if top > 255 else 1
-    for one in values:
-        bands = one if one.ndim == 2 else one[..., :3] if one.shape[2] > 1 else one[..., 0]
-        yield simplest(bands if scale == step else bands.astype(np.float32) * scale / step)

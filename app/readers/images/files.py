@@ -5,11 +5,12 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property, partial
+from typing import NamedTuple
 
-from tensormachines.app.readers.batches import Batch
-from tensormachines.app.readers.formats.archives import File
+from tensormachines.app.readers.file_samples import FileSamples
 from tensormachines.app.readers.guards import Allowance, blaming
-from tensormachines.app.readers.images.decoding import Decoder, simplest
+from tensormachines.app.readers.images.decoding import Decoder
+from tensormachines.app.readers.images.levels import simplest
 from tensormachines.app.readers.options import ReadOptions
 from tensormachines.core.errors import DataError
 from tensormachines.core.model.preprocessor import Prepared
@@ -18,41 +19,44 @@ _WORTH_A_THREAD = 30_000  # bytes of file; below it, the hand-over costs more th
 _BYTES_PER_PICTURE = 1000  # the Python objects around its levels
 
 
+class PictureFile(NamedTuple):
+    path: str
+    kind: str
+    content: bytes
+
+
 @dataclass
 class PictureFiles:
     options: ReadOptions
     allowance: Allowance
     on_damage: Callable[[str, DataError], None]
-    _pending: deque[tuple[Batch, Callable[[], list[Prepared]]]] = field(default_factory=deque)
+    _pending: deque[tuple[FileSamples, Callable[[], list[Prepared]]]] = field(default_factory=deque)
 
     @cached_property
     def _pool(self) -> ThreadPoolExecutor:
         return ThreadPoolExecutor(self.options.threads)
 
-    def start(self, file: File) -> Batch:
-        """The batch is filled by the time `finish` returns, or stays empty if it is damaged."""
-        content = file.read(self.allowance)
-        batch = Batch(file.path, [], file.archive)
-        decode = partial(self._decode, file.path, file.kind, content)
-        is_heavy = self.options.prepare.needs_pictures or len(content) > _WORTH_A_THREAD
+    def start(self, picture: PictureFile, file: FileSamples) -> None:
+        """`file` is filled by the time `finish` returns, or stays empty if it is damaged."""
+        decode = partial(self._decode, *picture)
+        is_heavy = self.options.prepare.needs_pictures or len(picture.content) > _WORTH_A_THREAD
         threaded = self.options.threads > 1 and is_heavy
         if threaded:
             future: Future[list[Prepared]] = self._pool.submit(decode)
-        self._pending.append((batch, future.result if threaded else decode))
+        self._pending.append((file, future.result if threaded else decode))
         self.finish(2 * self.options.threads if threaded else 0)
-        return batch
 
     def finish(self, leave: int = 0) -> None:
         while len(self._pending) > leave:
-            batch, result = self._pending.popleft()
+            file, result = self._pending.popleft()
             try:
-                batch.values = pictures = result()
+                file.values = pictures = result()
             except DataError as error:
-                self.on_damage(batch.path, error)
+                self.on_damage(file.path, error)
                 continue
-            batch.single = len(pictures) == 1
-            self.allowance.count_files(batch.path, len(pictures) - 1)
-            self.allowance.keep(batch.path, sum(map(picture_bytes, pictures)))
+            file.single = len(pictures) == 1
+            self.allowance.count_files(file.path, len(pictures) - 1)
+            self.allowance.keep(file.path, sum(map(picture_bytes, pictures)))
 
     def close(self) -> None:
         if "_pool" in self.__dict__:

@@ -1,7 +1,10 @@
 """Pixels of any depth, with or without transparency, as levels from 0 to 255."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
+from tensormachines.core.preprocessing.images import as_levels
 from tensormachines.core.samples import Array
 
 SIXTEEN_BIT_STEP = 257
@@ -48,3 +51,30 @@ def upright(levels: Array, orientation: object) -> Array:
     rows = -1 if orientation in (3, 4, 7, 8) else 1
     columns = -1 if orientation in (2, 3, 6, 7) else 1
     return np.ascontiguousarray(levels[::rows, ::columns])
+
+
+def simplest(levels: Array) -> Array:
+    """Grey saved as colour becomes grey, and 8 bits saved as 16 become 8."""
+    if levels.ndim == 3 and _is_grey(levels[::16, ::16]) and _is_grey(levels):
+        levels = np.ascontiguousarray(levels[..., 0])
+    return as_levels(levels)
+
+
+def _is_grey(levels: Array) -> bool:
+    red, green, blue = levels[..., 0], levels[..., 1], levels[..., 2]
+    return bool((red == green).all() and (red == blue).all())
+
+
+def could_be_picture(shape: tuple[int, ...]) -> bool:
+    """A matrix, or one with bands as people save them: grey, RGB or RGBA."""
+    return len(shape) == 2 or (len(shape) == 3 and shape[2] in (1, 3, 4))
+
+
+def array_pictures(values: Array) -> Iterator[Array]:
+    """The levels of arrays (sample, row, column[, band]) that run to 1, 255 or 65535."""
+    top = values.max()
+    scale = 255 if top <= 1 and values.dtype.kind == "f" else 1
+    step = SIXTEEN_BIT_STEP if top > 255 else 1
+    for one in values:
+        bands = one if one.ndim == 2 else one[..., :3] if one.shape[2] > 1 else one[..., 0]
+        yield simplest(bands if scale == step else bands.astype(np.float32) * scale / step)

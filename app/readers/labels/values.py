@@ -14,11 +14,18 @@ from tensormachines.core.samples import Array, Label, label_key, plain_label
 
 _PLAIN_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,14}|-?(0|[1-9][0-9]{0,8})\.(0+|[0-9]{0,5}[1-9])")
 _SAVETXT_NUMBER = re.compile(r"-?[0-9]\.[0-9]+[eE][-+]0[0-9]")
+_SPACES = str.maketrans("\u00a0\u2007\u202f", "   ", "\u200b\ufeff")
 _LIST_FIELDS = ("labels", "groups", "ignore_columns")
+
+
+def tidy(text: str) -> str:
+    """Without the differences that nobody sees: outer, no-break and zero-width spaces."""
+    return (text if text.isascii() else text.translate(_SPACES)).strip()
 
 
 def text_label(text: str) -> Label:
     """A number where nothing is lost by it: 7 and 7.0, but not 007 or 1.10."""
+    text = tidy(text)
     is_number = _PLAIN_NUMBER.fullmatch(text) or _SAVETXT_NUMBER.fullmatch(text)
     return plain_label(float(text) if is_number else text)
 
@@ -28,8 +35,8 @@ def checked_labels(name: str, values: Iterable[Any]) -> list[Label]:
     labels: list[Label] = []
     forms: dict[str, Label] = {}
     for position, value in enumerate(values):
-        if isinstance(value, bytes):
-            value = value.decode()
+        if isinstance(value, bytes | str):
+            value = tidy(value if isinstance(value, str) else value.decode())
         if (
             not isinstance(value, Label)
             or value == ""

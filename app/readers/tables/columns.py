@@ -5,7 +5,7 @@ import re
 from collections import Counter
 
 from tensormachines.app.readers.labels.values import text_label
-from tensormachines.app.readers.options import Columns, ReadFields, Target
+from tensormachines.app.readers.options import Columns, ModelInput, ReadFields
 from tensormachines.app.readers.tables.cells import WRITTEN_DATE
 from tensormachines.app.readers.tables.sheets import (
     LABEL_HEADERS,
@@ -20,7 +20,7 @@ _ID_HEADER = re.compile(r"|id|index|idx|no\.?|#|unnamed:_\d+|file_?name|.+_id|id
 _LEAST_ROWS_TO_COUNT = 8
 
 
-def choose_columns(sheet: Sheet, fields: ReadFields, target: Target | None) -> Columns:
+def choose_columns(sheet: Sheet, fields: ReadFields, model: ModelInput | None) -> Columns:
     given = fields.ignore_columns
     listed = [] if given is None else given if isinstance(given, list) else [given]
     ignored = {sheet.find("ignore_columns", one) for one in listed}
@@ -29,12 +29,12 @@ def choose_columns(sheet: Sheet, fields: ReadFields, target: Target | None) -> C
     label = None
     if fields.label_column not in (None, "none"):
         label = sheet.find("label_column", fields.label_column)
-    if target is not None and target.columns is not None:
-        known = _as_trained(sheet, target, target.columns, ignored, label)
+    if model is not None and model.columns is not None:
+        known = _as_trained(sheet, model, model.columns, ignored, label)
         if known is not None:
             return known
     kept = [index for index in range(sheet.width) if index not in ignored and index != label]
-    size = math.prod(target.sample_shape) if target else None
+    size = math.prod(model.sample_shape) if model else None
     if len(kept) != size or any(map(sheet.is_text, kept)):
         ids = [index for index in kept if _is_id(sheet, index)]
         kept = [index for index in kept if index not in ids]
@@ -150,7 +150,7 @@ def _unclear_label(sheet: Sheet, choices: list[int]) -> DataError:
 
 
 def _as_trained(
-    sheet: Sheet, target: Target, trained: Columns, ignored: set[int], label: int | None
+    sheet: Sheet, model: ModelInput, trained: Columns, ignored: set[int], label: int | None
 ) -> Columns | None:
     """The training table's columns, of which label and ids may be absent. None if none fit."""
     trained_keys = [header_key(name) for name in trained["names"] or ()]
@@ -160,7 +160,7 @@ def _as_trained(
     every, features = set(range(trained["width"])), set(trained["features"])
     own_label = {trained["label"]} if label is None and trained["label"] is not None else set()
     ids = every - features - {trained["label"]}
-    classes = set(map(label_key, target.classes))
+    classes = set(map(label_key, model.classes))
     for layout in (features | ids | own_label, features | own_label, features | ids, features):
         if len(layout) != len(present):
             continue

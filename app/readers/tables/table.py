@@ -7,7 +7,7 @@ from itertools import chain, islice
 
 import numpy as np
 
-from tensormachines.app.readers.batches import Batch
+from tensormachines.app.readers.file_samples import FileSamples
 from tensormachines.app.readers.guards import Allowance
 from tensormachines.app.readers.labels.values import text_label
 from tensormachines.app.readers.options import Columns, ReadOptions
@@ -33,7 +33,7 @@ _MISSING_LABEL = ("", "?", "nan", "#n/a")
 
 @dataclass
 class Table:
-    batch: Batch
+    batch: FileSamples
     notes: list[str]
     skipped: list[Skipped]
 
@@ -60,7 +60,7 @@ def read_table(
         later = [(at, trimmed(row)) for at, row in grid.later]
         whole = [row for row in later if len(row[1]) == sheet.width and row[1] != sheet.names]
         sheet.later = whole[:-1]  # the last could be a total
-    columns = choose_columns(sheet, fields, options.target)
+    columns = choose_columns(sheet, fields, options.model)
     features = columns["features"]
     probed = sheet.rows + sheet.later
     cells = ((line, row[at]) for line, row in probed for at in features if at < len(row))
@@ -70,7 +70,7 @@ def read_table(
     allowance.keep_array(name, shape, 8)
     wanted = labelled and fields.labels is None and fields.labels_from in (None, "table")
     label = columns["label"] if wanted else None
-    if options.target is not None and label is not None and not sheet.column(label):
+    if options.model is not None and label is not None and not sheet.column(label):
         label = None
     reader = _Reader(sheet, features, decimal, label, groups_column(sheet, fields))
     batch, skipped = reader.read(chain(sheet.rows, rows), np.empty(shape), fields.skip_incomplete)
@@ -101,7 +101,9 @@ class _Reader:
     label: int | None
     group: int | None
 
-    def read(self, rows: Iterable[Row], values: Array, skip: bool) -> tuple[Batch, list[Skipped]]:
+    def read(
+        self, rows: Iterable[Row], values: Array, skip: bool
+    ) -> tuple[FileSamples, list[Skipped]]:
         lines: list[int] = []
         name, labels, groups, skipped = self.sheet.name, [], [], []
         to_label = cache(self._label)
@@ -126,7 +128,7 @@ class _Reader:
             groups.append(group)
         if not lines:
             raise DataError(f"{name} has no complete row: fill in its missing values.")
-        batch = Batch(name, values[: len(lines)], rows=lines)
+        batch = FileSamples(name, values[: len(lines)], rows=lines)
         batch.labels = None if self.label is None else labels
         batch.groups = None if self.group is None else groups
         return batch, skipped

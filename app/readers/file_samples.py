@@ -1,22 +1,24 @@
 """The samples of one file, on their way into a set."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from tensormachines.app.readers.images.decoding import is_picture_shape
-from tensormachines.app.readers.options import Columns, ReadOptions, Target
+from tensormachines.app.readers.images.levels import could_be_picture
+from tensormachines.app.readers.options import Columns, ModelInput, ReadOptions
 from tensormachines.core.errors import DataError
 from tensormachines.core.model.preprocessor import Prepared
 from tensormachines.core.samples import Array, Label, Order
 
 
 @dataclass(slots=True)
-class Batch:
+class FileSamples:
     """values: an array (sample, *modes), or pictures.
 
     single: the file is the sample. rows: where a table's samples stand in its file.
+    split: "train", "val" or "test". key: the name of the array, in a file of several.
+    folders: those of its path, but for the one that stands for its `split`.
     """
 
     path: str
@@ -30,6 +32,10 @@ class Batch:
     key: str | None = None
     columns: Columns | None = None
     rows: Sequence[int] | None = None
+    folders: list[str] = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.folders = self.path.split("/")[:-1]
 
     def __len__(self) -> int:
         return len(self.values)
@@ -67,17 +73,17 @@ def check_finite(name: str, values: Array) -> None:
         )
 
 
-def is_one_sample(shape: tuple[int, ...], target: Target) -> bool:
+def is_one_sample(shape: tuple[int, ...], model: ModelInput) -> bool:
     """Is an array that was sent to a model one sample, rather than a stack of them?"""
-    if len(shape) == 1 or shape == target.sample_shape:
+    if len(shape) == 1 or shape == model.sample_shape:
         return True
-    if target.accepts(shape[1:]):
+    if model.accepts(shape[1:]):
         return False
-    if target.accepts(shape):
+    if model.accepts(shape):
         return True
-    if target.takes_pictures:
-        return is_picture_shape(shape)
-    return len(shape) <= len(target.sample_shape)
+    if model.takes_pictures:
+        return could_be_picture(shape)
+    return len(shape) <= len(model.sample_shape)
 
 
 def samples_first(values: Array, options: ReadOptions, *, single: bool) -> tuple[Array, bool]:
@@ -87,3 +93,9 @@ def samples_first(values: Array, options: ReadOptions, *, single: bool) -> tuple
         return values[np.newaxis], True
     stack = np.moveaxis(values, -1, 0) if axis == "last" else values
     return (stack[:, np.newaxis] if stack.ndim == 1 else stack), False
+
+
+def share_out(values: list[Label], files: list[FileSamples]) -> list[list[Label]]:
+    """One value a sample, cut into one list a file."""
+    ends = np.cumsum([len(file) for file in files]).tolist()
+    return [values[end - len(file) : end] for file, end in zip(files, ends, strict=True)]

@@ -1,0 +1,126 @@
+"""Masks: black pictures with a defect painted in, which come with inspection sets."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from tensormachines.app.readers.file_samples import FileSamples
+from tensormachines.app.readers.formats.registry import stem
+from tensormachines.app.readers.guards import Allowance, blaming
+from tensormachines.app.readers.images.decoding import Decoder
+from tensormachines.app.readers.images.files import PictureFile
+from tensormachines.app.readers.labels.words import NORMAL_NAMES
+from tensormachines.app.readers.options import ReadOptions
+from tensormachines.core.errors import DataError
+from tensormachines.core.preprocessing.images import shrink
+from tensormachines.core.samples import Array
+
+MASK_SIDE = 512
+MASK_WORD = r"(?:masks?|ground[-_ ]?truths?|gt|labels?|annotations?|seg(?:mentations?)?)"
+_FOLDER = re.compile(rf"(?:.*/)?(?:[^/]*[-_ ])?{MASK_WORD}(?:[-_ ](?:dir|images|imgs))?/", re.I)
+_ENDING = re.compile(rf"[-_ .]{MASK_WORD}(?=(\.\w+)?$)", re.I)
+_MOST_CHECKED = 9
+
+
+@dataclass
+class Masks:
+    """A set of pictures are masks if their folder or names say so, and they look like it.
+
+    The name is not enough, since `mask` is also a class of faces.
+    paths: the masks, each with the path of its picture if the file itself tells it.
+    """
+
+    options: ReadOptions
+    allowance: Allowance
+    paths: dict[str, tuple[PictureFile, str | None]] = field(default_factory=dict)
+    _held: dict[str, list[tuple[PictureFile, FileSamples]] | None] = field(default_factory=dict)
+
+    def hold(self, picture: PictureFile, samples: FileSamples) -> bool:
+        """Keep a picture back, if the first of its set looked like a mask."""
+        named = _FOLDER.match(picture.path) or _ENDING.search(picture.path)
+        if named is None or not self.options.fields.masks:
+            return False
+        if named[0] not in self._held:
+            self._held[named[0]] = [] if self._is_flat(picture) else None
+        if (held := self._held[named[0]]) is not None:
+            self.allowance.keep(picture.path, len(picture.content))
+            held.append((picture, samples))
+        return held is not None
+
+    def release(self, files: int) -> Iterator[tuple[PictureFile, FileSamples]]:
+        """Those that are samples after all: most of their set is not flat, or nothing else came."""
+        sets = list(filter(None, self._held.values()))
+        self._held, alone = {}, sum(map(len, sets)) == files
+        for held in sets:
+            some = held[:: len(held) // _MOST_CHECKED + 1]
+            if alone or 2 * sum(self._is_flat(picture) for picture, _ in some) <= len(some):
+                yield from held
+            else:
+                self.paths |= {picture.path: (picture, None) for picture, _ in held}
+
+    def of(
+        self, wanted: Sequence[FileSamples], files: Sequence[FileSamples]
+    ) -> list[Array | None] | None:
+        """A mask or None for each sample of `wanted`, among all the `files`. None if none has."""
+        if not self.paths:
+            return None
+        found: dict[str | None, Array | None] = {file.path: None for file in wanted if file.single}
+        for picture, owner in self._owners(files):
+            if owner in found:
+                mask, earlier = self._mask(picture), found[owner]
+                if earlier is not None and earlier.shape != mask.shape:
+                    raise DataError(f"The masks of {owner} differ in shape: give them its size.")
+                found[owner] = mask if earlier is None else mask | earlier
+        masks = [found.get(file.path) for file in wanted for _ in range(len(file))]
+        return masks if any(mask is not None for mask in masks) else None
+
+    def _owners(self, files: Sequence[FileSamples]) -> Iterator[tuple[PictureFile, str | None]]:
+        """The picture of the same name that shares the most folders, and is not a good one."""
+        by_stem: dict[str, list[FileSamples]] = defaultdict(list)
+        for file in files:
+            by_stem[stem(file.path)].append(file)
+        classes = {name for file in files for name in file.folders[-1:]}
+        for path, (picture, owner) in self.paths.items():
+            *folders, _ = path.split("/")
+            # LOCO keeps the several masks of a picture in a folder of its name.
+            name = (
+                folders[-1] if folders and folders[-1] in by_stem.keys() - classes else stem(path)
+            )
+            fits = {
+                file.path: (
+                    len(set(folders).intersection(file.path.split("/"))),
+                    NORMAL_NAMES.isdisjoint(map(str.lower, file.folders)),
+                    file.split == "test",
+                )
+                for file in by_stem.get(_ENDING.sub("", name), ())
+                if classes.intersection(folders[-2:]).issubset(file.path.split("/"))
+            }
+            best = [one for one, fit in fits.items() if fit == max(fits.values())]
+            yield picture, owner or (best[0] if len(best) == 1 else None)
+
+    def _levels(self, picture: PictureFile) -> Array:
+        allowance = self.allowance
+        decoder = Decoder(allowance.limits, 2 * MASK_SIDE, allowance.memory - allowance.kept, 1)
+        with blaming(picture.path):
+            levels, _ = next(decoder.pages(*picture))
+        return levels if levels.ndim == 2 else np.maximum.reduce(list(np.moveaxis(levels, -1, 0)))
+
+    def _is_flat(self, picture: PictureFile) -> bool:
+        """Black, with areas of one level each or, as JPEG leaves them, nearly white."""
+        try:
+            levels = self._levels(picture)
+        except DataError:  # it is reported when it is read as a sample
+            return False
+        black, white = np.mean(levels < 8), np.mean(levels > 247)
+        edges = np.count_nonzero(levels[:, 1:] != levels[:, :-1]) / levels.size
+        return bool(black > 0.2 and (black + white > 0.9 or edges < 0.1))
+
+    def _mask(self, picture: PictureFile) -> Array:
+        """Any level but black marks a defect: VisA numbers its kinds from 1."""
+        marked = self._levels(picture) > (127 if picture.kind == "JPEG" else 0)
+        mask = shrink(marked * np.uint8(255), MASK_SIDE) > 127
+        self.allowance.keep(picture.path, mask.nbytes)
+        return mask

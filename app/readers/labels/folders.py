@@ -1,0 +1,58 @@
+"""Labels in the folders of files."""
+
+import re
+from collections.abc import Sequence
+from itertools import takewhile
+
+from tensormachines.app.readers.file_samples import FileSamples
+from tensormachines.app.readers.labels.names import DATE
+from tensormachines.app.readers.options import ReadFields
+from tensormachines.core.errors import DataError, OptionError
+
+_CAMERA_FOLDER = re.compile(rf"1\d\d[A-Z_][A-Z\d_]{{4}}|(?=\d+[-.])({DATE})([ T].*)?")  # 100APPLE
+
+
+def folder_labels(files: Sequence[FileSamples], fields: ReadFields) -> list[str] | None:
+    """Each file's class folder, or None unless the files lie in different folders."""
+    distinct, level = {tuple(file.folders) for file in files}, fields.folder_level
+    if level is not None:
+        shallow = next((file for file in files if file.path.count("/") < level), None)
+        if shallow and shallow.split in (None, "train"):
+            raise OptionError(
+                f"`folder_level={level}` is deeper than the folders of {shallow.path}."
+            )
+        return None if shallow else [file.path.split("/")[level - 1] for file in files]
+    if len(distinct) < 2:
+        return None
+    depth = shared_depth(files)
+    if outside := next((file for file in files if len(file.folders) <= depth), None):
+        raise DataError(
+            f"{outside.path} lies outside the class folders: move it into one, or give "
+            "`labels_from=names` or `labels_from=none`.",
+            field="labels_from",
+            choices=["names", "none"],
+        )
+    if _both_could_be_classes({parts[depth : depth + 2] for parts in distinct}):
+        parts, (outer, inner) = files[0].path.split("/"), files[0].folders[depth : depth + 2]
+        first = parts.index(outer) + 1
+        second = parts.index(inner, first) + 1
+        raise DataError(
+            f"The class of {files[0].path} could be {outer} or {inner}: give "
+            f"`folder_level={first}` for the first, or `folder_level={second}` for the second.",
+            field="folder_level",
+            choices=[first, second],
+        )
+    by_camera = all(_CAMERA_FOLDER.fullmatch(parts[depth]) for parts in distinct)
+    return None if by_camera and not fields.labels_from else [one.folders[depth] for one in files]
+
+
+def shared_depth(files: Sequence[FileSamples]) -> int:
+    """How many outer folders all the files have in common."""
+    levels = zip(*{tuple(file.folders) for file in files}, strict=False)
+    return len(list(takewhile(lambda names: len(set(names)) == 1, levels)))
+
+
+def _both_could_be_classes(pairs: set[tuple[str, ...]]) -> bool:
+    if any(len(pair) < 2 for pair in pairs) or len({inner for _, inner in pairs}) == 1:
+        return False
+    return not all(inner.startswith(outer) for outer, inner in pairs)

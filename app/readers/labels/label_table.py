@@ -1,0 +1,86 @@
+"""A table with a row for each file: its labels, and perhaps its split."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from tensormachines.app.readers.formats.registry import stem
+from tensormachines.app.readers.labels.file_names import FileNames
+from tensormachines.app.readers.labels.values import text_label
+from tensormachines.app.readers.labels.words import split_and_role, split_of
+from tensormachines.app.readers.tables.sheets import header_key
+from tensormachines.core.errors import DataError
+from tensormachines.core.samples import Label
+
+HEADERS = ("label", "labels", "class", "target", "class_label", "class_name", "y")  # by preference
+_LIKELY_HEADERS = ("species", "category", "diagnosis", "outcome", "person", "subject")
+_MOST_COLUMNS_SEARCHED = 20
+
+
+@dataclass
+class LabelTable:
+    """paths: the file of each row, if it was sent. columns: the others, by number from 1."""
+
+    name: str
+    header: dict[int, str]
+    paths: list[str | None]
+    columns: dict[int, list[Label]]
+
+    def __post_init__(self) -> None:
+        self.keys = {header_key(name): at for at, name in self.header.items() if at in self.columns}
+        self.named = [self.keys[key] for key in HEADERS if key in self.keys][:1]
+        self.named = self.named or [self.keys[key] for key in _LIKELY_HEADERS if key in self.keys]
+        self.split = split_and_role(stem(self.name))[0]
+        self.splits: dict[str | None, str | None] = {}
+        self.others = [at for at in self.columns if self.header.get(at) != ""]
+        for at in [at for at in self.others if at not in self.named]:
+            parts = [split_of(str(cell)) for cell in self.columns[at]]
+            if at == self.keys.get("is_valid"):  # as fastai writes it
+                parts = ["val" if one in (1, "True") else "train" for one in self.columns[at]]
+            if 2 * parts.count(None) < len(parts):
+                self.splits = self.splits or dict(zip(self.paths, parts, strict=True))
+                self.others.remove(at)
+
+    def labels(self, wanted: int | str | None) -> list[Label]:
+        """One a row, "" where it has none. No list at all if no column could hold them."""
+        if wanted is not None:
+            last = max(self.columns, default=0)
+            numbers = {str(at): at for at in self.columns} | {"first": 1, "last": last, "-1": last}
+            if (at := (self.keys | numbers).get(header_key(str(wanted)), 0)) not in self.columns:
+                raise self._question(f"`label_column={wanted}` is no column of {self.name}")
+            return self.columns[at]
+        if len(self.named) == 1 or not self.others:
+            return self.columns[self.named[0]] if self.named else []
+        first, *more = columns = [self.columns[at] for at in self.others]
+        if not more and (not self.header or len(set(first)) < len(first)):
+            return first
+        if not self.header or not all(map({0, 1}.issuperset, columns)):
+            raise self._question(f"It is unclear which column of {self.name} is the label")
+        if max(map(sum, rows := list(zip(*columns, strict=True)))) > 1:
+            raise self._question(f"{self.name} gives a file several labels, but a model learns one")
+        classes = [text_label(self.header[at]) for at in self.others]
+        return [classes[row.index(1)] if 1 in row else "" for row in rows]
+
+    def _question(self, cause: str) -> DataError:
+        choices = [self.header.get(at, at) for at in self.others]
+        cure = f"give `label_column` as one of {', '.join(map(str, choices[:20]))}"
+        return DataError(f"{cause}: {cure}, or `labels_from=folders`.", "label_column", choices)
+
+
+def label_table(
+    name: str, rows: Sequence[Sequence[Label]], names: FileNames, *, typed: bool = False
+) -> LabelTable | None:
+    """None if no column names the files. Unless they are `typed`, the cells are text."""
+    columns = list(zip(*rows, strict=True))
+    hits = [set(filter(names.__contains__, set(one))) for one in columns[:_MOST_COLUMNS_SEARCHED]]
+    if not any(hits):
+        return None
+    files = max(range(len(hits)), key=lambda at: (len(hits[at]), "." in str(hits[at])))
+    start = next(at for at, cell in enumerate(columns[files]) if cell in hits[files])
+    top = next((at for at in range(start) if len(rows[at]) - rows[at].count("") > 1), -1)
+    others = {
+        at: [cell if typed else text_label(str(cell)) for cell in column[top + 1 :]]
+        for at, column in enumerate(columns, 1)
+        if at != files + 1
+    }
+    header = dict(enumerate(map(str, rows[top]), 1)) if top >= 0 else {}
+    return LabelTable(name, header, names.resolve(columns[files][top + 1 :], name), others)

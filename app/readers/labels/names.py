@@ -1,0 +1,79 @@
+"""Labels in the names of files."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from tensormachines.app.readers.formats.registry import stem
+
+DATE = (
+    r"(19|20)\d\d[-_.]?[01]\d([-_.]?[0-3]\d|$)"
+    r"|[0-3]?\d[-_.][0-3]?\d[-_.]((19|20)\d\d|\d\d at)"
+)
+_COPY = re.compile(r"(?<=\d)( \(\d+\)|( -)? copy( \d+)?)$|_[a-zA-Z]+\.rf\.\w+$")  # also Roboflow's
+_TEACHABLE_MACHINE = re.compile(r"(.+)-!-\d+")
+# Where the label stands in a name, and how many files a class must have on average to believe it.
+_PATTERNS = [
+    (_TEACHABLE_MACHINE, 1),  # Class 1-!-0
+    (re.compile(r"([^\W\d_]+\d+)[-_. ].+"), 1),  # s1_03, subject01.happy
+    (re.compile(r"(.*?[^\W\d_].*?)[-_. ]+\(?\d+\)?"), 1),  # George_W_Bush_0001, cat.7, Zoë (2)
+    (re.compile(r"([^\W\d_]+)\d+"), 2),  # alice3
+    (re.compile(r"([^-_. ]+)[-_. ].+"), 2),  # alice_smiling, 7_0012
+    (re.compile(r"\d+[-_. ]([^\W\d_].*)"), 2),  # 0012_alice
+]
+_CAMERA = re.compile(
+    r"(_?(img|image|dsc[nf]?|pxl|dcim|cam|camera|webcam|gopr|dji|mvimg|cimg|imgp|pict|sam(?=_\d)"
+    r"|vid|video|mov|photo|foto|pic|picture|frame|scan|screen ?shot|capture|snap|snapshot|burst"
+    r"|whatsapp|sample|file|tile|untitled|train|test|val)(?![^\W\d_])[\W\d_e]*)+",
+    re.I,
+)
+_ALSO_THINGS = {"train", "tile", "frame", "camera", "cam", "val", "file"}  # train_1 beside bus_1
+_CAMERA_NAME = re.compile(rf"{DATE}|\d{{6}}|1\d\d_\d{{4}}$|P[\dA-C]{{7}}$|[\da-f]{{8}}-", re.I)
+_SUBJECT = re.compile(r"(s|su[bj]+(ect)?|person|user|obj(ect)?|class|yaleb)[-_ ]?\d+", re.I)
+# Numbers and words that tell how a picture was taken, which may or may not be its class.
+_CONDITION = re.compile(
+    r"\d|(?<![a-z])(run|exp(osure|eriment)?|batch|lot|shift|line|station|session|trial|take"
+    r"|cam(era)?|view|angle|side|top|bottom|left|right|front|back|dark|bright|day|night|morning"
+    r"|evening|low|high|under|over)(?-i:(?![a-z]))",
+    re.I,
+)
+
+
+class NameLabels(NamedTuple):
+    """labels: one a file. likely: they look like classes. sure: and like nothing else."""
+
+    labels: list[str]
+    likely: bool
+    sure: bool
+
+
+def name_labels(paths: Sequence[str]) -> NameLabels:
+    """By the first pattern that fits all the names, or else most. Other names are taken whole."""
+    stems = [_COPY.sub("", stem(path)) for path in paths]
+    readings = [_read(stems, pattern, least_mean) for pattern, least_mean in _PATTERNS]
+    return max(readings, key=lambda reading: reading[0])[1]
+
+
+def _read(
+    stems: list[str], pattern: re.Pattern[str], least_mean: int
+) -> tuple[tuple[int, bool], NameLabels]:
+    """The labels by one pattern, after how well it fits."""
+    matches = [pattern.fullmatch(one) for one in stems]
+    labels = [match[1] if match else one for match, one in zip(matches, stems, strict=True)]
+    if pattern is _TEACHABLE_MACHINE:
+        return (sum(map(bool, matches)), any(matches)), NameLabels(
+            labels, any(matches), all(matches)
+        )
+    fitting = [at for at, match in enumerate(matches) if match and not re.search(DATE, match[1])]
+    counts = Counter(labels[at] for at in fitting if not _CAMERA_NAME.match(stems[at]))
+    cameras = {label for label in counts if _CAMERA.fullmatch(label)}
+    if 2 * len(cameras) <= len(counts):
+        cameras = {label for label in cameras if label.lower() not in _ALSO_THINGS}
+    sizes = [count for label, count in counts.items() if label not in cameras]
+    plain = all(_SUBJECT.fullmatch(label) or not _CONDITION.search(label) for label in counts)
+    sure = plain and sum(sizes) == len(stems) >= least_mean * len(sizes)
+    repeated = [size for size in sizes if size > 1]
+    likely = sure or (len(repeated) > 1 and 2 * sum(repeated) > len(stems))
+    fit = len(fitting), len(fitting) >= least_mean * len({labels[at] for at in fitting})
+    return fit, NameLabels(labels, likely, sure)
