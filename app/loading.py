@@ -10,14 +10,21 @@ from typing import Any
 import numpy as np
 from PIL.Image import Image
 
+from tensormachines.app import networks
 from tensormachines.app.errors import NotFoundError
-from tensormachines.app.readers import Queries, ReadFields, Upload, json_queries, read_queries
+from tensormachines.app.processes import child
+from tensormachines.app.readers import Queries, ReadOptions, Upload
 from tensormachines.app.readers.file_samples import is_one_sample, real_numbers, samples_first
-from tensormachines.app.schemas.answering import EvaluateFields, ExplainFields, PredictFields
+from tensormachines.app.schemas.answering import (
+    EvaluateFields,
+    ExplainFields,
+    PredictFields,
+    QueryFields,
+)
 from tensormachines.app.schemas.fields import parse_fields
-from tensormachines.app.serving.answers import Prediction, evaluation, predictions
-from tensormachines.app.serving.heat_maps import explanation
-from tensormachines.app.serving.reading import read_options
+from tensormachines.app.serving.answers import Prediction
+from tensormachines.app.serving.predictor import Predictor
+from tensormachines.app.serving.reading import Source
 from tensormachines.app.settings import Settings
 from tensormachines.app.store import Store, StoredModel, read_model_file
 from tensormachines.core.errors import DataError
@@ -35,6 +42,7 @@ def load(model: str | os.PathLike[str], store: str | os.PathLike[str] | None = N
     Model files are pickles, so open only those that you trust.
     """
     settings, path = Settings(), Path(model)
+    networks.use_folder(settings.networks)
     if path.suffix == ".joblib" and store is None:
         path.stat()  # A missing file is not a damaged one.
         return Loaded(read_model_file(path), settings)
@@ -72,45 +80,56 @@ class Loaded:
         return self._stored.model.classes
 
     @property
+    def threshold(self) -> float:
+        """The `anomaly_score` past which `is_anomaly` is set."""
+        return Predictor(self._stored, parse_fields(QueryFields, {"model": self.name})).threshold
+
+    @property
     def report(self) -> dict[str, Any]:
         return self._stored.report
 
     def predict(self, inputs: Inputs, **fields: Any) -> list[Prediction]:
         """The `predictions` of POST /predict."""
-        given = parse_fields(PredictFields, fields | {"model": self.name})
-        queries = self._read(inputs, given)
-        return predictions(self._stored.model, queries, given.top_k, given.false_alarm_rate)
+        predictor, queries = self._read(inputs, PredictFields, fields)
+        return predictor.predictions(queries)
 
     def evaluate(self, inputs: Inputs, labels: Any = None, **fields: Any) -> dict[str, Any]:
         """The metrics of POST /evaluate."""
         labels = labels.tolist() if isinstance(labels, np.ndarray) else labels
-        given = parse_fields(EvaluateFields, fields | {"model": self.name, "labels": labels})
-        queries = self._read(inputs, given, labelled=True)
-        return evaluation(self._stored.model, queries, given.normal, given.false_alarm_rate)
+        predictor, queries = self._read(inputs, EvaluateFields, fields | {"labels": labels})
+        return predictor.evaluation(queries)
 
     def explain(self, inputs: Inputs, **fields: Any) -> dict[str, Any]:
         """The answer of POST /explain for one sample, with `importance` as an array."""
-        given = parse_fields(ExplainFields, fields | {"model": self.name})
-        return explanation(self._stored.model, self._read(inputs, given), given)
+        predictor, queries = self._read(inputs, ExplainFields, fields)
+        return predictor.explanation(queries)
 
-    def _read(self, inputs: Inputs, fields: ReadFields, labelled: bool = False) -> Queries:
-        options = read_options(
-            self._stored, fields, self._settings.memory_budget, labelled=labelled
-        )
+    def _read(
+        self, inputs: Inputs, schema: type[QueryFields], given: dict[str, Any]
+    ) -> tuple[Predictor, Queries]:
+        fields = parse_fields(schema, given | {"model": self.name})
+        source = self._source(inputs, fields)
+        if isinstance(inputs, np.ndarray):  # Its `sample_axis` has now been obeyed.
+            fields.sample_axis = None
+        predictor, memory = Predictor(self._stored, fields), self._settings.memory_budget
+        reading = predictor.reading(source, self._settings, memory)
+        return predictor, reading.within(memory, child.threads()).queries()
+
+    def _source(self, inputs: Inputs, fields: QueryFields) -> Source:
         if isinstance(inputs, np.ndarray):
-            assert options.model
             values = real_numbers("The array", inputs)
-            single = is_one_sample(values.shape, options.model)
-            samples, _ = samples_first(values, options, single=single)
-            return json_queries(samples, options, labelled=labelled)
+            single = is_one_sample(values.shape, self._stored.model_input())
+            return Source(samples_first(values, ReadOptions(fields), single=single)[0], [])
         items: list[Any] = [inputs] if isinstance(inputs, _FILE_TYPES) else list(inputs)
         if not items:
             raise DataError("There are no samples: give an array or some files.")
         if all(isinstance(item, _FILE_TYPES) for item in items):
-            return read_queries(list(_uploads(items)), options, self._settings, labelled=labelled)
+            if uploads := list(_uploads(items)):
+                return Source(None, uploads)
+            raise DataError("The folder holds no files: give one with samples in it.")
         arrays = [np.asarray(item) for item in items]
         alike = len({array.shape for array in arrays}) == 1
-        return json_queries(np.stack(arrays) if alike else arrays, options, labelled=labelled)
+        return Source(np.stack(arrays) if alike else arrays, [])
 
 
 def _uploads(files: Sequence[File]) -> Iterator[Upload]:

@@ -11,10 +11,11 @@ from urllib.parse import parse_qsl
 from starlette.requests import Request
 
 from tensormachines.app.http.incoming import Incoming
-from tensormachines.app.http.multipart import BODY_NAME, Files, Form, Whole
+from tensormachines.app.http.multipart import Files, Form, Whole
 from tensormachines.app.http.state import AppState
 from tensormachines.app.readers import Upload, typed_form
 from tensormachines.app.resources import MemoryBudget
+from tensormachines.app.serving.reading import BODY_NAME
 from tensormachines.app.store.disk import reporting_full_disk
 
 _MEMORY_BYTES = 4 * 2**20  # The most that is held at once. A smaller body need not touch the disk.

@@ -5,53 +5,40 @@ Larger work goes to a thread, and heavy or risky files to a decoder process.
 """
 
 import asyncio
+import json
 from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple, Self, TypeVar
+from typing import Any, Self, TypeVar
 
 from starlette.requests import Request
 
 from tensormachines.app.http.body import Body, receive
-from tensormachines.app.http.multipart import BODY_NAME
+from tensormachines.app.http.incoming import while_connected
 from tensormachines.app.http.state import AppState
+from tensormachines.app.processes import child
 from tensormachines.app.readers import (
     JSON_MEMORY,
     Queries,
-    ReadFields,
-    ReadOptions,
     Upload,
-    is_quick_to_read,
-    json_queries,
-    npy_queries,
-    read_queries,
 )
 from tensormachines.app.readers.guards import OverAllowanceError
 from tensormachines.app.schemas.answering import QueryFields
 from tensormachines.app.schemas.fields import parse_fields
-from tensormachines.app.serving.reading import is_npy, read_json_upload, read_options
-from tensormachines.app.store import StoredModel
+from tensormachines.app.serving.predictor import Predictor
+from tensormachines.app.serving.reading import BODY_NAME, Reading, Source, read_json_upload
 from tensormachines.core.errors import DataError, OptionError
-from tensormachines.core.samples import Array, Samples
+from tensormachines.core.samples import Array
 
-Fields = TypeVar("Fields", bound=QueryFields)
 Result = TypeVar("Result")
 
 _FIRST_DECODING_BYTES = 256 * 2**20
 _INLINE_SECONDS = 0.003
-_INLINE_FILES = 4
+_INLINE_JSON_BYTES = 4 * 2**20
 _SECONDS_AN_ANSWER = 1e-6
 _SECONDS_A_BYTE = 5e-10
 _BYTES_AN_ANSWER = 1024
-
-
-class Source(NamedTuple):
-    """The samples of a request: numbers that came as JSON or as a tensor, or else files."""
-
-    numbers: Array | list[Array] | None
-    uploads: list[Upload]
 
 
 class Call:
@@ -91,70 +78,43 @@ class Call:
             )
         return body
 
-    async def open(self, schema: type[Fields]) -> tuple[StoredModel, Fields, Source]:
-        """The model that the request names, its fields, and its samples still to be read."""
+    async def open(self, schema: type[QueryFields]) -> tuple[Predictor, Source]:
+        """The model that the request names, with its fields, and the samples still to be read."""
         body = await self.body()
-        numbers, given = None, body.fields
+        source, given = Source(None, body.uploads), body.fields
         if body.is_json:
-            numbers, inner = await self._read_json(body.uploads[0])
-            for name in inner.keys() & given.keys():
-                if str(inner[name]) != str(given[name]):
-                    raise OptionError(f"`{name}` differs in the query and the body: give it once.")
-            given = given | inner
+            source, inner = await self.parse(body, partial(read_json_upload, limits=self.settings))
+            given = merged(given, inner)
         fields = parse_fields(schema, given)
-        return await self.state.models.get(fields.model), fields, Source(numbers, body.uploads)
+        return Predictor(await self.state.models.get(fields.model), fields), source
 
-    async def _read_json(self, upload: Upload) -> tuple[Array | list[Array], dict[str, Any]]:
-        if isinstance(upload.content, bytes):
-            return read_json_upload(upload, self.settings)
-        # JSON parsers hold the GIL, so a thread would not free the loop.
-        memory = JSON_MEMORY * upload.content.stat().st_size
-        return await self.decode([upload], partial(read_json_upload, upload, self.settings), memory)
+    async def parse(self, body: Body, parser: Callable[[Upload], Result]) -> Result:
+        """For a body of JSON. Its parser holds the GIL, so a thread would not free the loop."""
+        upload = body.uploads[0]
+        if body.size <= _INLINE_JSON_BYTES and isinstance(upload.content, bytes):
+            return parser(upload)
+        return await self.decode([upload], partial(parser, upload), JSON_MEMORY * body.size)
 
     async def read(
-        self,
-        stored: StoredModel,
-        fields: ReadFields,
-        source: Source,
-        *,
-        labelled: bool = False,
-        side: int | None = None,
-    ) -> Queries:
-        """side: keep pictures this long, rather than as long as the model needs."""
-        numbers, uploads = source
-        options = read_options(stored, fields, self.budget.total, side, labelled=labelled)
-        is_body, searches = uploads[0].name == BODY_NAME, options.prepare.needs_pictures
-        if numbers is not None and not searches:
-            return json_queries(numbers, options, labelled=labelled)
-        if is_body and not (labelled or searches) and is_npy(uploads[0]):
-            return npy_queries(await self._content(uploads[0]), options, self.settings)
-        read: Callable[[ReadOptions], Queries] = (
-            partial(read_queries, uploads, limits=self.settings, labelled=labelled)
-            if numbers is None
-            else partial(json_queries, numbers, labelled=labelled)
-        )
-        quick = (
-            not searches and len(uploads) <= _INLINE_FILES and all(map(is_quick_to_read, uploads))
-        )
-        queries = read(options) if quick else await self._read_apart(uploads, read, options)
-        return _without_body_name(queries) if is_body else queries
+        self, predictor: Predictor, source: Source, read: Callable[[Reading], Result]
+    ) -> Result:
+        """read: a method of Reading."""
+        reading = predictor.reading(source, self.settings, self.budget.total)
+        if not reading.is_quick():
+            return await self._read_apart(reading, read)
+        if source.numbers is None and isinstance(path := source.uploads[0].content, Path):
+            self.reserve(path.stat().st_size)
+            return await asyncio.to_thread(read, reading)
+        return read(reading)
 
-    async def _content(self, upload: Upload) -> bytes:
-        if isinstance(upload.content, bytes):
-            return upload.content
-        self.reserve(upload.content.stat().st_size)
-        return await asyncio.to_thread(upload.content.read_bytes)
-
-    async def _read_apart(
-        self, uploads: list[Upload], read: Callable[[ReadOptions], Queries], options: ReadOptions
-    ) -> Queries:
+    async def _read_apart(self, reading: Reading, read: Callable[[Reading], Result]) -> Result:
         """What files unpack to is known only once they are read: start small, then take more."""
-        budget = self.budget
+        budget, (numbers, uploads) = self.budget, reading.source
         memory = min(_FIRST_DECODING_BYTES, (budget.total - budget.job_limit) // 4 + 1)
         while True:
             try:
-                attempt = partial(read, replace(options, memory=memory))
-                return await self.decode(uploads, attempt, memory)
+                attempt = partial(_read_in_decoder, read, reading, memory)
+                return await self.decode(uploads, attempt, memory, _size(numbers))
             except OverAllowanceError:
                 if memory == budget.total:
                     raise
@@ -162,22 +122,34 @@ class Call:
                 memory = min(8 * memory, free if free > memory else budget.total)
 
     async def decode(
-        self, uploads: list[Upload], function: Callable[[], Result], memory: int
+        self, uploads: list[Upload], function: Callable[[], Result], memory: int, other: int = 0
     ) -> Result:
-        """Run the function, which reads these uploads, in a decoder process."""
-        what = uploads[0].name + (f" or one of {len(uploads) - 1} more" if uploads[1:] else "")
-        waiting = sum(len(one.content) for one in uploads if isinstance(one.content, bytes))
-        with self.budget.reserve(waiting):
+        """Run the function, which reads these uploads, in a decoder while the client waits.
+
+        other: the bytes of any other input that it holds.
+        """
+        what = uploads[0].name if uploads else BODY_NAME
+        what += f" or one of {len(uploads) - 1} more" if uploads[1:] else ""
+        waiting = other + sum(len(one.content) for one in uploads if isinstance(one.content, bytes))
+
+        async def in_turn() -> Result:
             async with self.state.decoders.slots:
                 with self.budget.reserve(max(0, memory - waiting)):
                     return await self.state.decoders.run(what, function)
 
+        with self.budget.reserve(waiting):
+            return await while_connected(self._request, in_turn())
+
     async def compute(
-        self, stored: StoredModel, queries: Queries, work: Callable[[], Result], heavy: bool = False
+        self,
+        predictor: Predictor,
+        queries: Queries,
+        work: Callable[[], Result],
+        heavy: bool = False,
     ) -> Result:
         """Do the work of answering these queries."""
-        model, count = stored.model, len(queries.indices)
-        samples = sum(map(_size, queries.parts))
+        model, count = predictor.model, len(queries.indices)
+        samples = sum(_size(part.values) for part in queries.parts)
         seconds = model.work(count) + count * _SECONDS_AN_ANSWER + samples * _SECONDS_A_BYTE
         if not heavy and seconds < _INLINE_SECONDS:
             return work()
@@ -187,16 +159,19 @@ class Call:
         return await asyncio.to_thread(work)
 
 
-def _without_body_name(queries: Queries) -> Queries:
-    """That name is for messages: a body has no file name, though the files in a zip have."""
-
-    def own(source: str | None) -> str | None:
-        return None if source is None or source.startswith(BODY_NAME) else source
-
-    faceless = [one._replace(source=own(one.source)) for one in queries.faceless]
-    return replace(queries, sources=list(map(own, queries.sources)), faceless=faceless)
+def merged(query: dict[str, Any], inner: dict[str, Any]) -> dict[str, Any]:
+    """The fields of the query and of a JSON body together."""
+    for name in inner.keys() & query.keys():
+        if query[name] not in (inner[name], str(inner[name]), json.dumps(inner[name])):
+            raise OptionError(f"`{name}` differs in the query and the body: give it once.", name)
+    return query | inner
 
 
-def _size(samples: Samples) -> int:
-    values = samples.values
-    return sum(one.nbytes for one in values) if isinstance(values, list) else values.nbytes
+def _read_in_decoder(read: Callable[[Reading], Result], reading: Reading, memory: int) -> Result:
+    return read(reading.within(memory, child.threads()))
+
+
+def _size(values: Array | list[Array] | None) -> int:
+    if isinstance(values, list):
+        return sum(one.nbytes for one in values)
+    return 0 if values is None else values.nbytes

@@ -1,7 +1,7 @@
 """What /metrics reports."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
 from http import HTTPMethod
 from typing import TYPE_CHECKING
@@ -65,7 +65,8 @@ class Metrics:
         counter.inc()
         latency.observe(seconds)
 
-    def count_answers(self, model: str, count: int, anomalies: int) -> None:
+    def count_answers(self, model: str, flags: Sequence[bool]) -> None:
+        count, anomalies = len(flags), flags.count(True)
         with self._answers_lock:
             before = self._answers.get(model, (0, 0))
             self._answers[model] = before[0] + count, before[1] + anomalies

@@ -9,10 +9,9 @@ from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import MultipartParser, parse_options_header
 
 from tensormachines.app.readers import Upload
+from tensormachines.app.serving.reading import BODY_NAME
 from tensormachines.app.store.disk import sync_folder
 from tensormachines.core.errors import DataError, OptionError, TooLargeError
-
-BODY_NAME = "The body"
 
 _FIELD_BYTES = 64 * 2**20  # All the text fields together: room for a label and a group a file.
 _FILES_SYNCED_SINGLY = 32

@@ -3,20 +3,21 @@
 import base64
 import math
 import struct
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import orjson
 from pydantic import ValidationError
 
-from tensormachines.app.readers import Queries, Upload
+from tensormachines.app.readers import Limits, Queries, Upload
 from tensormachines.app.schemas.fields import describe_errors
 from tensormachines.app.schemas.inference import InferRequest, RequestedOutput, Tensor
-from tensormachines.app.serving.answers import label_probabilities, no_face
-from tensormachines.app.serving.reading import content_of
+from tensormachines.app.serving.answers import Columns, no_face
+from tensormachines.app.serving.predictor import Predictor
+from tensormachines.app.serving.reading import Source, content_of
 from tensormachines.app.store import StoredModel
 from tensormachines.core.errors import DataError, OptionError
-from tensormachines.core.model.model import Answers
 from tensormachines.core.samples import Array, Label, label_key
 
 HEADER_LENGTH = "Inference-Header-Content-Length"
@@ -29,28 +30,25 @@ _DTYPES = {"BOOL": "?", "FP16": "<f2", "FP32": "<f4", "FP64": "<f8"} | {
 _LENGTH = struct.Struct("<I")
 
 
-def read_request(
-    upload: Upload, header_length: int | None
-) -> tuple[InferRequest, Array | list[Upload]]:
+def read_request(upload: Upload, header_length: int, limits: Limits) -> tuple[InferRequest, Source]:
     """The request without its values, and the values: numbers, or files for a BYTES tensor."""
     body = memoryview(content_of(upload))
-    split = len(body) if header_length is None else header_length
     try:
-        request = InferRequest.model_validate(orjson.loads(body[:split]))
+        request = InferRequest.model_validate(orjson.loads(body[:header_length]))
     except orjson.JSONDecodeError as error:
         raise DataError(f"The request is not JSON ({error}): check {HEADER_LENGTH}.") from None
     except ValidationError as error:
         raise OptionError(describe_errors(error.errors())) from None
     (tensor,) = request.inputs
     try:
-        values = _values(tensor, body[split:])
+        values = _values(tensor, body[header_length:])
     except (ValueError, TypeError, struct.error) as error:
         raise DataError(
             f"The input `{tensor.name}` does not hold {tensor.datatype} values of shape "
             f"{tensor.shape} ({error}): make its data, datatype and shape agree."
         ) from None
     tensor.data = None
-    return request, values
+    return request, Source(None, values) if isinstance(values, list) else Source(values, [])
 
 
 def _values(tensor: Tensor, tail: memoryview) -> Array | list[Upload]:
@@ -87,7 +85,10 @@ def output_types(stored: StoredModel) -> dict[str, str]:
     if stored.model.classes:
         types |= {"label": _label_type(stored.model.classes), "probability": "FP64"}
     types |= {"anomaly_score": "FP64", "is_anomaly": "BOOL"}
-    return types | ({"box": "INT64"} if stored.cropped else {})
+    if stored.model.finder:
+        types["box"] = "INT64"
+    # Last, for clients that take the outputs by position.
+    return types | ({"nearest": types["label"]} if stored.model.classes else {})
 
 
 def _label_type(classes: list[Label]) -> str:
@@ -100,22 +101,26 @@ def _label_type(classes: list[Label]) -> str:
 
 
 def write_response(
-    request: InferRequest, stored: StoredModel, queries: Queries, answers: Answers
+    request: InferRequest, predictor: Predictor, queries: Queries, columns: Columns
 ) -> tuple[bytes, bytes | None]:
     """The JSON, and the bytes that follow it if any output is binary."""
-    types, columns = output_types(stored), _columns(stored, queries, answers)
+    stored = predictor.stored
+    types = output_types(stored)
     all_binary = bool(request.parameters and request.parameters.binary_data_output)
     outputs, tails = [], []
     for asked in request.outputs or [RequestedOutput(name=name) for name in types]:
         if asked.name not in types:
             raise OptionError(f"There is no output `{asked.name}`: ask for {', '.join(types)}.")
-        datatype, values = types[asked.name], columns[asked.name]
+        datatype = types[asked.name]
+        values = _without_nulls(asked.name, datatype, columns)
         shape = [len(values), 4] if asked.name == "box" else [len(values)]
         output: dict[str, Any] = {"name": asked.name, "datatype": datatype, "shape": shape}
         binary = asked.parameters.binary_data if asked.parameters else None
         if all_binary if binary is None else binary:
             tails.append(_to_bytes(values, datatype))
             output["parameters"] = {"binary_data_size": len(tails[-1])}
+        elif asked.name == "probability":  # JSON has no NaN.
+            output["data"] = [value or 0.0 for value in columns["probability"]]
         elif datatype == "BYTES":
             output["data"] = list(map(label_key, values))
         else:
@@ -123,24 +128,22 @@ def write_response(
         outputs.append(output)
     head = {"model_name": stored.name, "model_version": str(stored.version), "outputs": outputs}
     notes: dict[str, Any] = {} if request.id is None else {"id": request.id}
+    notes["parameters"] = {"threshold": predictor.threshold}
     if queries.faceless:
-        notes["parameters"] = {"no_face": " ".join(map(no_face, queries.faceless))}
+        notes["parameters"]["no_face"] = " ".join(map(no_face, queries.faceless))
     text = orjson.dumps(head | notes, option=orjson.OPT_SERIALIZE_NUMPY)
     return text, b"".join(tails) if tails else None
 
 
-def _columns(stored: StoredModel, queries: Queries, answers: Answers) -> dict[str, Any]:
-    columns: dict[str, Any] = {
-        "index": queries.indices,
-        "anomaly_score": answers.anomaly_score,
-        "is_anomaly": answers.is_anomaly,
-    }
-    if answers.class_index is not None and answers.probabilities is not None:
-        columns["label"] = [stored.model.classes[index] for index in answers.class_index.tolist()]
-        columns["probability"] = label_probabilities(answers.probabilities)
-    if stored.cropped:
-        columns["box"] = [box or (-1, -1, -1, -1) for box in queries.boxes]
-    return columns
+def _without_nulls(name: str, datatype: str, columns: Columns) -> Sequence[Any]:
+    """The protocol has no null. A stranger's label is empty text, or the nearest if not text."""
+    if name == "box":
+        boxes = columns.get("box") or [None] * len(columns["index"])
+        return [list(box.values()) if box else [-1] * 4 for box in boxes]
+    if name == "label" and datatype != "BYTES":
+        return columns["nearest"]
+    blank = "" if name == "label" else math.nan
+    return [blank if value is None else value for value in columns[name]]
 
 
 def _to_bytes(values: Any, datatype: str) -> bytes:

@@ -90,12 +90,15 @@ class Prediction(Answer):
         description="The input that this answers, from 0. Faces share their photo's."
     )
     source: str | None = Field(description="The file that it came from, if any.")
-    label: Label | None = Field(description="The nearest class; null for a one-class model.")
+    label: Label | None = Field(
+        description="The nearest class. Null for a one-class model, and for a stranger's face."
+    )
     probability: float | None = Field(description="The calibrated probability of `label`.")
     anomaly_score: float | None = Field(description="Higher is stranger.")
     is_anomaly: bool | None = Field(
         description="The score is past the threshold: for a classifier, none of the known classes."
     )
+    nearest: Label | None = Field(None, description="For a classifier, the nearest class, always.")
     top: list[Candidate] | None = Field(None, description="With `top_k`: the likeliest first.")
     box: FaceBox | None = Field(None, description="The face, from a model that crops.")
     error: str | None = Field(
@@ -111,6 +114,7 @@ class SkippedFile(Answer):
 class ModelAnswer(Answer):
     model: str = Field(description="The model that answered.")
     version: int = Field(description="Its version.")
+    threshold: float = Field(description="The `anomaly_score` past which `is_anomaly` is set.")
 
 
 class Predictions(ModelAnswer):

@@ -42,6 +42,10 @@ class RequestedOutput(Message):
 
 
 class InferParameters(Message):
+    """Also takes the fields of /predict that say how to read samples, such as `crop`."""
+
+    model_config = ConfigDict(extra="allow")
+
     binary_data_output: bool = Field(False, description="Send the outputs as bytes.")
     false_alarm_rate: float | None = Field(None, gt=0, lt=1, description=FALSE_ALARM_RATE)
 
@@ -57,8 +61,9 @@ class InferResponse(Message):
     model_name: str = Field(description="The model that answered.")
     model_version: str = Field(description="Its version.")
     id: str | None = Field(None, description="The request's own.")
-    parameters: dict[str, str] | None = Field(
-        None, description="`no_face` names the pictures in which a cropping model found none."
+    parameters: dict[str, float | str] = Field(
+        description="`threshold`, as in /predict. `no_face` names the pictures in which a cropping "
+        "model found none."
     )
     outputs: list[Tensor] = Field(description="One entry in each for every sample or face.")
 

@@ -1,5 +1,7 @@
 """A model's answers in the form that users get, from the service and from `load` alike."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import replace
 from operator import itemgetter
 from typing import Any
@@ -13,9 +15,13 @@ from tensormachines.core.model.model import Answers, Model
 from tensormachines.core.samples import Array, Label, Samples
 
 Prediction = dict[str, Any]
+# For each member of a prediction, its value for every sample or face. JSON, CSV and V2 share them.
+Columns = dict[str, Sequence[Any]]
+
+_ALWAYS = ("index", "source", "label", "probability", "anomaly_score", "is_anomaly")
 
 
-def answer(model: Model, queries: Queries, false_alarm_rate: float | None) -> Answers:
+def _answers(model: Model, queries: Queries, false_alarm_rate: float | None) -> Answers:
     """The answers for all the parts, joined."""
     parts, start = [], 0
     for part in queries.parts:
@@ -35,29 +41,70 @@ def answer(model: Model, queries: Queries, false_alarm_rate: float | None) -> An
     return replace(Answers(*joined), maps=maps[0] and [one for some in maps for one in some])
 
 
-def label_probabilities(probabilities: Array) -> Array:
-    """probabilities: (sample, class). The label's is the highest."""
-    highest: Array = np.maximum.reduce(probabilities, 1)
-    return highest
-
-
-def predictions(
+def columns(
     model: Model, queries: Queries, top_k: int | None, false_alarm_rate: float | None
-) -> list[Prediction]:
+) -> Columns:
+    answers = _answers(model, queries, false_alarm_rate)
+    flags = answers.is_anomaly.tolist()
+    nothing = [None] * len(flags)
+    found: Columns = {
+        "index": queries.indices,
+        "source": queries.sources,
+        "label": nothing,
+        "probability": nothing,
+        "anomaly_score": answers.anomaly_score.tolist(),
+        "is_anomaly": flags,
+    }
+    if model.classes:
+        found |= _class_columns(model, answers, top_k)
+    if any(queries.boxes):
+        found["box"] = [box and box._asdict() for box in queries.boxes]
+    # A sum is finite only if every term is.
+    if not math.isfinite(sum(found["anomaly_score"]) + sum(filter(None, found["probability"]))):
+        raise not_finite()
+    return found
+
+
+def _class_columns(model: Model, answers: Answers, top_k: int | None) -> Columns:
+    classes, class_index, probabilities = model.classes, answers.class_index, answers.probabilities
+    assert class_index is not None and probabilities is not None
+    nearest = [classes[index] for index in class_index.tolist()]
+    chances = probabilities[np.arange(len(nearest)), class_index].tolist()
+    found: Columns = {"label": nearest, "probability": chances, "nearest": nearest}
+    if model.report["params"].get("features") == "face":  # A stranger is never given a name.
+        flags = answers.is_anomaly.tolist()
+        for name in ("label", "probability"):
+            pairs = zip(found[name], flags, strict=True)
+            found[name] = [None if flag else value for value, flag in pairs]
+    if top_k:
+        found["top"] = _likeliest(classes, class_index, probabilities, top_k)
+    return found
+
+
+def _likeliest(classes: list[Label], class_index: Array, probabilities: Array, k: int) -> list[Any]:
+    # The label comes first even where another class ties with it.
+    is_label = np.arange(probabilities.shape[1]) == class_index[:, None]
+    order = np.argsort(-probabilities - is_label, axis=1, kind="stable")[:, : min(k, len(classes))]
+    chances = np.take_along_axis(probabilities, order, axis=1)
+    return [
+        [
+            {"label": classes[index], "probability": value}
+            for index, value in zip(indices, values, strict=True)
+        ]
+        for indices, values in zip(order.tolist(), chances.tolist(), strict=True)
+    ]
+
+
+def not_finite() -> DataError:
+    return DataError(
+        "The model gave a score that is not a finite number: check the samples for extreme "
+        "values. If ordinary samples do the same, the model is damaged: train it again."
+    )
+
+
+def rows(found: Columns, queries: Queries) -> list[Prediction]:
     """One for each sample or face, and one for each photo without a face, in the input's order."""
-    if top_k and not model.classes:
-        raise OptionError("`top_k` does not apply to a one-class model: leave it out.")
-    answers = answer(model, queries, false_alarm_rate)
-    class_index, probabilities = answers.class_index, answers.probabilities
-    scores, flags = answers.anomaly_score, answers.is_anomaly
-    labels: list[Any] = [None] * len(scores)
-    chances = labels
-    if class_index is not None and probabilities is not None:
-        classes = model.classes
-        labels = [classes[index] for index in class_index.tolist()]
-        chances = label_probabilities(probabilities).tolist()
-    columns = queries.indices, queries.sources, labels, chances, scores.tolist(), flags.tolist()
-    rows = [
+    made = [
         {
             "index": index,
             "source": source,
@@ -66,40 +113,30 @@ def predictions(
             "anomaly_score": score,
             "is_anomaly": flag,
         }
-        for index, source, label, probability, score, flag in zip(*columns, strict=True)
+        for index, source, label, probability, score, flag in zip(
+            *itemgetter(*_ALWAYS)(found), strict=True
+        )
     ]
-    if top_k and class_index is not None and probabilities is not None:
-        _add_likeliest(rows, model.classes, class_index, probabilities, top_k)
-    if any(queries.boxes):
-        for row, box in zip(rows, queries.boxes, strict=True):
-            row["box"] = box and box._asdict()
-    if queries.faceless:
-        rows = sorted(rows + list(map(_without_face, queries.faceless)), key=itemgetter("index"))
-    return rows
+    for name in [*found][len(_ALWAYS) :]:
+        for row, value in zip(made, found[name], strict=True):
+            row[name] = value
+    if not queries.faceless:
+        return made
+    nulls = [*_ALWAYS, "nearest"] if "nearest" in found else _ALWAYS
+    for one in queries.faceless:
+        place = {"index": one.input_index, "source": one.source, "error": no_face(one)}
+        made.append(dict.fromkeys(nulls) | place)
+    return sorted(made, key=itemgetter("index"))
 
 
-def _add_likeliest(
-    rows: list[Prediction], classes: list[Label], class_index: Array, probabilities: Array, k: int
-) -> None:
-    # The label comes first even where another class ties with it.
-    is_label = np.arange(probabilities.shape[1]) == class_index[:, None]
-    order = np.argsort(-probabilities - is_label, axis=1, kind="stable")[:, : min(k, len(classes))]
-    chances = np.take_along_axis(probabilities, order, axis=1)
-    for row, indices, values in zip(rows, order.tolist(), chances.tolist(), strict=True):
-        row["top"] = [
-            {"label": classes[index], "probability": value}
-            for index, value in zip(indices, values, strict=True)
-        ]
+def predictions(
+    model: Model, queries: Queries, top_k: int | None, false_alarm_rate: float | None
+) -> list[Prediction]:
+    return rows(columns(model, queries, top_k, false_alarm_rate), queries)
 
 
 def no_face(faceless: Faceless) -> str:
     return f"No face was found in {faceless.source or f'input {faceless.input_index}'}."
-
-
-def _without_face(faceless: Faceless) -> Prediction:
-    nulls = dict.fromkeys(("label", "probability", "anomaly_score", "is_anomaly"))
-    place = {"index": faceless.input_index, "source": faceless.source}
-    return place | nulls | {"error": no_face(faceless)}
 
 
 def evaluation(

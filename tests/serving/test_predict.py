@@ -68,6 +68,7 @@ def test_an_answer_names_its_file(service, striped):
         "probability",
         "anomaly_score",
         "is_anomaly",
+        "nearest",
     ]
     assert answer["source"] == "Zoë.png"
     sent = service.client.post(

@@ -1,5 +1,6 @@
 """POST /predict, /evaluate and /explain."""
 
+from functools import partial
 from typing import Any
 
 import orjson
@@ -8,6 +9,7 @@ from fastapi import APIRouter, Request, Response
 from tensormachines.app.http.call import Call
 from tensormachines.app.http.negotiation import preferred_type
 from tensormachines.app.http.openapi import FLAT, UPRIGHT, in_query, request_body
+from tensormachines.app.readers import Queries
 from tensormachines.app.schemas.answering import (
     EvaluateFields,
     Evaluation,
@@ -17,13 +19,17 @@ from tensormachines.app.schemas.answering import (
     Predictions,
     QueryFields,
 )
-from tensormachines.app.serving.answers import evaluation, predictions
-from tensormachines.app.serving.heat_maps import explanation, heat_map
-from tensormachines.app.store import StoredModel
+from tensormachines.app.serving.answers import rows
+from tensormachines.app.serving.csv_answers import csv_text
+from tensormachines.app.serving.heat_maps import heat_map
+from tensormachines.app.serving.predictor import Predictor
+from tensormachines.app.serving.reading import Reading
+from tensormachines.core.samples import Samples
 
 router = APIRouter(tags=["Answers"])
 
-_LABELS = ("labels", "labels_from", "labels_key")
+_JSON, _CSV, _PNG = "application/json", "text/csv", "image/png"
+_LABELS = ("labels", "labels_from", "folder_level")
 
 
 def _documented(schema: type[QueryFields], example: Any, *hidden: str) -> dict[str, Any]:
@@ -33,35 +39,36 @@ def _documented(schema: type[QueryFields], example: Any, *hidden: str) -> dict[s
     return body | in_query(schema, *usually_in_query)
 
 
-def _json(stored: StoredModel, members: dict[str, Any]) -> Response:
-    document = {"model": stored.name, "version": stored.version} | members
-    body = orjson.dumps(document, option=orjson.OPT_SERIALIZE_NUMPY)
-    return Response(body, media_type="application/json")
+def _json(predictor: Predictor, members: dict[str, Any]) -> Response:
+    body = orjson.dumps(predictor.heading() | members, option=orjson.OPT_SERIALIZE_NUMPY)
+    return Response(body, media_type=_JSON)
 
 
 @router.post(
     "/predict",
     summary="Get labels and anomaly scores",
-    responses={200: {"model": Predictions}},
+    responses={200: {"model": Predictions, "content": {_CSV: {}}}},
     openapi_extra=_documented(PredictFields, {"samples": [UPRIGHT, FLAT]}, *_LABELS),
 )
 async def predict(request: Request) -> Response:
     """Send samples as JSON, as files in a form, or as one file. Answers keep their order.
 
-    The query's fields may be in the body instead.
+    The query's fields may be in the body instead. With `Accept: text/csv` the answer is a table.
     """
     async with Call(request) as call:
-        stored, fields, source = await call.open(PredictFields)
-        queries = await call.read(stored, fields, source)
+        predictor, source = await call.open(PredictFields)
+        queries = await call.read(predictor, source, Reading.queries)
 
         def respond() -> Response:
-            rows = predictions(stored.model, queries, fields.top_k, fields.false_alarm_rate)
-            flags = [row["is_anomaly"] for row in rows]
-            call.state.metrics.count_answers(stored.name, len(queries.indices), flags.count(True))
-            skipped = {"skipped": queries.skipped} if queries.skipped else {}
-            return _json(stored, {"predictions": rows} | skipped)
+            columns = predictor.columns(queries)
+            call.state.metrics.count_answers(predictor.stored.name, columns["is_anomaly"])
+            predictions = rows(columns, queries)
+            if preferred_type(request, _JSON, _CSV) == _CSV:
+                return Response(csv_text(predictions), media_type=_CSV)
+            members = {"skipped": queries.skipped} if queries.skipped else {}
+            return _json(predictor, {"predictions": predictions} | members)
 
-        return await call.compute(stored, queries, respond)
+        return await call.compute(predictor, queries, respond)
 
 
 @router.post(
@@ -75,46 +82,44 @@ async def predict(request: Request) -> Response:
 async def evaluate(request: Request) -> Response:
     """Labels are found as for /train. Labels that the model does not know count as anomalies."""
     async with Call(request) as call:
-        stored, fields, source = await call.open(EvaluateFields)
-        queries = await call.read(stored, fields, source, labelled=True)
+        predictor, source = await call.open(EvaluateFields)
+        queries = await call.read(predictor, source, Reading.queries)
 
         def respond() -> Response:
-            metrics = evaluation(stored.model, queries, fields.normal, fields.false_alarm_rate)
-            return _json(stored, metrics)
+            return _json(predictor, predictor.evaluation(queries))
 
-        return await call.compute(stored, queries, respond, heavy=True)
+        return await call.compute(predictor, queries, respond, heavy=True)
 
 
 @router.post(
     "/explain",
     summary="See what drove an answer",
-    responses={200: {"model": Explanation, "content": {"image/png": {}}}},
+    responses={200: {"model": Explanation, "content": {_PNG: {}}}},
     openapi_extra=_documented(ExplainFields, {"samples": [UPRIGHT]}, *_LABELS),
 )
 async def explain(request: Request) -> Response:
     """Send one sample. With `Accept: image/png` the answer is a heat map drawn over it."""
     async with Call(request) as call:
-        stored, fields, source = await call.open(ExplainFields)
-        queries = await call.read(stored, fields, source)
-        found = await call.compute(
-            stored, queries, lambda: explanation(stored.model, queries, fields), heavy=True
-        )
-        if preferred_type(request, "application/json", "image/png") != "image/png":
-            return await call.compute(
-                stored, queries, lambda: _explained(stored, found), heavy=True
-            )
-        # The model saw it shrunk or cropped; the map is drawn over the whole of it.
-        whole = await call.read(stored, fields, source, side=fields.max_side)
-        picture = await call.compute(
-            stored,
-            whole,
-            lambda: heat_map(stored.model, whole.parts[0], found["importance"]),
-            heavy=True,
-        )
-        return Response(picture, media_type="image/png")
+        predictor, source = await call.open(ExplainFields)
+        assert isinstance(predictor.fields, ExplainFields)
+        if preferred_type(request, _JSON, _PNG) == _PNG:
+            read = partial(Reading.queries_and_backdrop, side=predictor.fields.max_side)
+            queries, backdrop = await call.read(predictor, source, read)
+            respond = partial(_drawn, predictor, queries, backdrop)
+        else:
+            queries = await call.read(predictor, source, Reading.queries)
+            respond = partial(_explained, predictor, queries)
+        return await call.compute(predictor, queries, respond, heavy=True)
 
 
-def _explained(stored: StoredModel, found: dict[str, Any]) -> Response:
+def _drawn(predictor: Predictor, queries: Queries, backdrop: Samples | None) -> Response:
+    importance = predictor.explanation(queries)["importance"]
+    picture = heat_map(predictor.model, backdrop or queries.parts[0], importance)
+    return Response(picture, media_type=_PNG)
+
+
+def _explained(predictor: Predictor, queries: Queries) -> Response:
+    found = predictor.explanation(queries)
     # A row at a time, since orjson holds the GIL and a photo has millions of numbers.
-    rows = (orjson.dumps(row, option=orjson.OPT_SERIALIZE_NUMPY) for row in found["importance"])
-    return _json(stored, found | {"importance": list(map(orjson.Fragment, rows))})
+    texts = (orjson.dumps(row, option=orjson.OPT_SERIALIZE_NUMPY) for row in found["importance"])
+    return _json(predictor, found | {"importance": list(map(orjson.Fragment, texts))})

@@ -10,7 +10,7 @@ from fastapi import APIRouter, Depends, HTTPException, Path, Request, Response
 
 from tensormachines.app.errors import ServiceError
 from tensormachines.app.http.body import Body
-from tensormachines.app.http.call import Call, Source
+from tensormachines.app.http.call import Call, merged
 from tensormachines.app.http.openapi import UPRIGHT
 from tensormachines.app.http.routes.models import Name
 from tensormachines.app.http.tensors import (
@@ -19,17 +19,18 @@ from tensormachines.app.http.tensors import (
     read_request,
     write_response,
 )
-from tensormachines.app.readers import JSON_MEMORY, ReadFields, Upload
+from tensormachines.app.schemas.answering import PredictFields, QueryFields
+from tensormachines.app.schemas.fields import parse_fields
 from tensormachines.app.schemas.inference import (
     InferRequest,
     InferResponse,
     ModelMetadata,
     ServerMetadata,
 )
-from tensormachines.app.serving.answers import answer
+from tensormachines.app.serving.predictor import Predictor
+from tensormachines.app.serving.reading import Reading, Source
 from tensormachines.app.store import StoredModel
 from tensormachines.core.errors import OptionError
-from tensormachines.core.samples import Array
 
 router = APIRouter(prefix="/v2", tags=["Open Inference Protocol"])
 
@@ -37,7 +38,8 @@ Version = Annotated[
     str, Path(description="The version's number.", openapi_examples={"first": {"value": "1"}})
 ]
 
-_INLINE_JSON_BYTES = 2**20
+_INLINE_HEADER_BYTES = 2**20
+_OUR_PARAMETERS = frozenset(PredictFields.model_fields)
 _INFER_BODY = {
     "schema": {"$ref": "#/components/schemas/InferRequest"},
     "example": {
@@ -118,35 +120,35 @@ _add_model_routes("/models/{name}/versions/{version}", _numbered)
 async def _infer(request: Request, stored: StoredModel) -> Response:
     async with Call(request) as call:
         body = await call.body()
-        asked, values = await _parse(call, request, body)
-        source = Source(None, values) if isinstance(values, list) else Source(values, body.uploads)
-        queries = await call.read(stored, ReadFields(), source)
-        rate = asked.parameters.false_alarm_rate if asked.parameters else None
+        asked, source = await _parse(call, request, body)
+        predictor = Predictor(stored, _fields(stored, body.fields, asked))
+        queries = await call.read(predictor, source, Reading.queries)
 
         def respond() -> Response:
-            answers = answer(stored.model, queries, rate)
-            flags = answers.is_anomaly
-            call.state.metrics.count_answers(stored.name, len(flags), int(flags.sum()))
-            text, tail = write_response(asked, stored, queries, answers)
+            columns = predictor.columns(queries)
+            call.state.metrics.count_answers(stored.name, columns["is_anomaly"])
+            text, tail = write_response(asked, predictor, queries, columns)
             if tail is None:
                 return Response(text, media_type="application/json")
             headers = {HEADER_LENGTH: str(len(text))}
             return Response(text + tail, headers=headers, media_type="application/octet-stream")
 
-        return await call.compute(stored, queries, respond)
+        return await call.compute(predictor, queries, respond)
 
 
-async def _parse(
-    call: Call, request: Request, body: Body
-) -> tuple[InferRequest, Array | list[Upload]]:
+async def _parse(call: Call, request: Request, body: Body) -> tuple[InferRequest, Source]:
     declared = request.headers.get(HEADER_LENGTH, str(body.size))
     if not declared.isdecimal() or len(declared) > 18:
         raise OptionError(f"{HEADER_LENGTH} must be the number of bytes of JSON in the body.")
-    length = int(declared) if HEADER_LENGTH in request.headers else None
-    parse = partial(read_request, body.uploads[0], length)
-    if int(declared) > _INLINE_JSON_BYTES:
-        return await call.decode(body.uploads, parse, JSON_MEMORY * body.size)
-    if isinstance(body.uploads[0].content, bytes):
-        return parse()
-    call.reserve(body.size)
-    return await asyncio.to_thread(parse)
+    parse = partial(read_request, header_length=int(declared), limits=call.settings)
+    if int(declared) > _INLINE_HEADER_BYTES or body.size <= _INLINE_HEADER_BYTES:
+        return await call.parse(body, parse)
+    call.reserve(body.size)  # Nearly all of it is binary, which is used where it lies.
+    return await asyncio.to_thread(parse, body.uploads[0])
+
+
+def _fields(stored: StoredModel, query: dict[str, Any], asked: InferRequest) -> QueryFields:
+    """Clients add parameters of their own, such as `priority`, so only ours are looked at."""
+    parameters = asked.parameters.model_dump(exclude_none=True) if asked.parameters else {}
+    ours = {name: parameters[name] for name in parameters.keys() & _OUR_PARAMETERS}
+    return parse_fields(QueryFields, merged(merged(query, ours), {"model": stored.name}))

@@ -1,0 +1,63 @@
+"""One model answering one request: /predict, /evaluate, /explain, V2 and `load` all go through it.
+
+It says how the samples are to be read and answers them. Where that runs is up to the caller.
+"""
+
+from typing import Any
+
+from tensormachines.app import networks
+from tensormachines.app.readers import Limits, Queries, ReadOptions
+from tensormachines.app.schemas.answering import (
+    EvaluateFields,
+    ExplainFields,
+    PredictFields,
+    QueryFields,
+)
+from tensormachines.app.serving import answers, heat_maps
+from tensormachines.app.serving.options import check_applicable
+from tensormachines.app.serving.reading import Reading, Source
+from tensormachines.app.store import StoredModel
+from tensormachines.core.faces.registry import FINDERS
+from tensormachines.core.model.preprocessor import Preprocessor
+
+
+class Predictor:
+    def __init__(self, stored: StoredModel, fields: QueryFields) -> None:
+        self.stored, self.model, self.fields = stored, stored.model, fields
+
+    def reading(self, source: Source, limits: Limits, memory: int) -> Reading:
+        model, fields = self.model, self.fields
+        check_applicable(fields, model, source)
+        labelled = isinstance(fields, EvaluateFields)  # A labelled photo gives one face.
+        finder = {"auto": model.finder, "face": model.finder or FINDERS["cascade"]}.get(fields.crop)
+        extractors = model.preprocessor.extractors
+        prepare = Preprocessor(model.working_side, finder, extractors, labelled, networks.run)
+        options = ReadOptions(fields, self.stored.model_input(), prepare, memory=memory)
+        return Reading(source, options, limits, labelled)
+
+    @property
+    def threshold(self) -> float:
+        """The `anomaly_score` past which this request's samples are flagged."""
+        rate = self.fields.false_alarm_rate or self.model.false_alarm_rate
+        return self.model.anomaly.threshold(rate)
+
+    def heading(self) -> dict[str, Any]:
+        """What every answer begins with."""
+        stored = self.stored
+        return {"model": stored.name, "version": stored.version, "threshold": self.threshold}
+
+    def columns(self, queries: Queries) -> answers.Columns:
+        top_k = self.fields.top_k if isinstance(self.fields, PredictFields) else None
+        return answers.columns(self.model, queries, top_k, self.fields.false_alarm_rate)
+
+    def predictions(self, queries: Queries) -> list[answers.Prediction]:
+        return answers.rows(self.columns(queries), queries)
+
+    def evaluation(self, queries: Queries) -> dict[str, Any]:
+        fields = self.fields
+        assert isinstance(fields, EvaluateFields)
+        return answers.evaluation(self.model, queries, fields.normal, fields.false_alarm_rate)
+
+    def explanation(self, queries: Queries) -> dict[str, Any]:
+        assert isinstance(self.fields, ExplainFields)
+        return heat_maps.explanation(self.model, queries, self.fields)
