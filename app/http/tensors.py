@@ -1,6 +1,5 @@
 """Tensors of the Open Inference Protocol, as JSON or with the binary tensor extension."""
 
-import base64
 import math
 import struct
 from collections.abc import Sequence
@@ -11,6 +10,7 @@ import orjson
 from pydantic import ValidationError
 
 from tensormachines.app.readers import Limits, Queries, Upload
+from tensormachines.app.readers.formats.elements import element_uploads
 from tensormachines.app.schemas.fields import describe_errors
 from tensormachines.app.schemas.inference import InferRequest, RequestedOutput, Tensor
 from tensormachines.app.serving.answers import Columns, no_face
@@ -59,10 +59,10 @@ def _values(tensor: Tensor, tail: memoryview) -> Array | list[Upload]:
         raise ValueError("the shape needs at least one axis, and no length below 1")
     if tensor.datatype == "BYTES":
         texts = np.asarray(tensor.data, object).ravel()
-        files = _split(tail) if size else list(map(base64.b64decode, texts))
-        if len(files) != math.prod(tensor.shape):
-            raise ValueError(f"it has {len(files)} files")
-        return [Upload(f"{tensor.name}[{index}]", file) for index, file in enumerate(files)]
+        items = _split(tail) if size else texts.tolist()
+        if len(items) != math.prod(tensor.shape):
+            raise ValueError(f"it has {len(items)} files")
+        return element_uploads(tensor.name, items)
     values = np.frombuffer(tail, _DTYPES[tensor.datatype]) if size else np.asarray(tensor.data)
     if values.dtype.kind not in "biuf":
         raise ValueError("not all are numbers")

@@ -17,6 +17,7 @@ class FileSamples:
     """values: an array (sample, *modes), or pictures.
 
     single: the file is the sample. rows: where a table's samples stand in its file.
+    positions: the same among its `inputs`, which include the rows that were left out, from 0.
     split: "train", "val" or "test". key: the name of the array, in a file of several.
     folders: those of its path, but for the one that stands for its `split`.
     """
@@ -32,6 +33,8 @@ class FileSamples:
     key: str | None = None
     columns: Columns | None = None
     rows: Sequence[int] | None = None
+    positions: Sequence[int] | None = None
+    inputs: int | None = None
     folders: list[str] = field(init=False)
 
     def __post_init__(self) -> None:

@@ -1,6 +1,7 @@
 """Settling what each array and table of an upload is: samples, labels or neither."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 
 from tensormachines.app.readers.contents import Contents
@@ -18,6 +19,7 @@ from tensormachines.app.readers.labels.files import LabelList
 from tensormachines.app.readers.labels.values import array_labels
 from tensormachines.app.readers.labels.words import names_labels, split_and_role
 from tensormachines.app.readers.options import ReadOptions
+from tensormachines.app.readers.results import Upload
 from tensormachines.app.readers.tables.files import table_samples
 from tensormachines.core.errors import DataError
 from tensormachines.core.preprocessing.input_spec import show_shape
@@ -27,7 +29,7 @@ from tensormachines.core.samples import Array
 _MOST_PAIRED_FILES = 8
 
 
-def gather(contents: Contents, *, labelled: bool) -> list[LabelList]:
+def gather(contents: Contents, uploads: Sequence[Upload], *, labelled: bool) -> list[LabelList]:
     """Leaves only samples in `samples`, and in `tables` what may label them."""
     lists = _settle_arrays(contents) if contents.lone_arrays else []
     if contents.samples or len(contents.tables) > 1:
@@ -35,7 +37,8 @@ def gather(contents: Contents, *, labelled: bool) -> list[LabelList]:
             contents.tables.remove(table)
             contents.skip(table.path, "A form for a competition's answers.")
     if not any(contents.samples):
-        table_samples(contents, labelled)
+        labels_sent = any(upload.field == "labels" for upload in uploads)
+        table_samples(contents, labelled=labelled, labels_sent=labels_sent)
     labels = {file.name for file in lists}
     contents.in_order = [file for file in contents.samples if file.path not in labels]
     contents.samples = list(filter(len, contents.samples))

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Literal, TypedDict
+from typing import Literal, NotRequired, TypedDict
 
 from pydantic import BaseModel, Field, PositiveInt, field_validator
 
@@ -85,6 +85,14 @@ class ReadFields(BaseModel):
         default=None,
         description="Columns of a table to leave out, such as an id: names or numbers from 1.",
     )
+    keep_columns: list[int | str] | int | str | None = Field(
+        default=None,
+        description="Columns of a table to use as features although they look like times, ids or "
+        "free text: names or numbers from 1.",
+    )
+    sheet: str | None = Field(
+        default=None, description="The sheet to read, in a workbook with several tables."
+    )
     header: bool | None = Field(
         default=None,
         description="Whether a table's first row names the columns. Left out, it is worked out.",
@@ -100,7 +108,7 @@ class ReadFields(BaseModel):
     )
     skip_incomplete: bool = Field(
         default=False,
-        description="Leave out and list a table's rows that lack a value, instead of failing.",
+        description="Leave out and list a table's rows that lack a value, rather than fill it.",
     )
     samples_key: str | None = Field(
         default=None, description="The array that holds the samples, in a file of several arrays."
@@ -124,13 +132,28 @@ class ReadFields(BaseModel):
         return name
 
 
+class Encoding(TypedDict):
+    """How a table's column becomes numbers: one, one for each category, or a vector's.
+
+    fill: what a missing cell stands for: its numbers, or its position among the categories.
+    """
+
+    kind: Literal["number", "time", "vector", "category"]
+    fill: list[float]
+    categories: NotRequired[list[str]]
+
+
 class Columns(TypedDict):
-    """The layout of a training table, stored with its model. Positions count from 0."""
+    """The layout of a training table, stored with its model. Positions count from 0.
+
+    encodings: one for each feature. Without them, all are numbers and none may be missing.
+    """
 
     names: list[str] | None
     width: int
     features: list[int]
     label: int | None
+    encodings: NotRequired[list[Encoding]]
 
 
 @dataclass(frozen=True)

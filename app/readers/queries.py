@@ -35,7 +35,7 @@ def read_queries(
     """If `labelled`, a set that is split gives only its test part."""
     contents = Contents(options, Allowance(limits, options.memory))
     contents.read([upload for upload in uploads if upload.field == "files"])
-    lists = gather(contents, labelled=labelled)
+    lists = gather(contents, uploads, labelled=labelled)
     if labelled:
         label_samples(contents, lists, uploads)
         return _labelled_queries(contents)
@@ -117,10 +117,10 @@ def _queries(
             owners = list(range(len(file)))
             boxes += [None] * len(file)
             sizes += [None] * len(file)
-        indices += [start + at for at in owners]
+        indices += [start + at for at in file.positions or owners]
         sources += [names[at] for at in owners]
         labels += [file.labels[at] for at in owners] if file.labels else []
-        start += len(file)
+        start += file.inputs or len(file)
     parts = list(filter(len, _parts(files, options)))
     return Queries(
         parts, indices, sources, boxes, sizes, labels if labelled else None, faceless, skipped

@@ -11,11 +11,16 @@ from tensormachines.app.readers.guards import Allowance, blaming
 from tensormachines.app.readers.images.decoding import open_picture
 from tensormachines.app.readers.options import Limits
 from tensormachines.app.readers.results import Upload
+from tensormachines.app.readers.tables.opening import table_format
 from tensormachines.core.errors import InputError
 
 _QUICK = Limits(max_unpacked_bytes=1 << 20, max_files=16, max_pixels=160_000, max_nesting=1)
 _MOST_TEXT_BYTES = 20_000
 _PICTURE_KINDS = ("PNG", "JPEG", "PPM", "BMP")
+_SPARSE_FORMATS = (
+    "arff",
+    "libsvm",
+)  # A few bytes may be many cells, and scikit-learn loads slowly.
 _COMPILED_CODECS = ("zip", "jpeg", "raw")  # Pillow decodes plain PGM and RLE BMP in Python
 
 
@@ -47,7 +52,6 @@ def _pixels(kind: str, content: bytes) -> float:
         image = open_picture("", kind, content, _QUICK)
         if image.tile[0].codec_name in _COMPILED_CODECS:
             return image.width * image.height
-    cheap = kind in ("npy", "system", "document")
-    return (
-        0 if cheap or (kind in ("text", "json") and len(content) <= _MOST_TEXT_BYTES) else math.inf
-    )
+    if kind in ("text", "json") and len(content) <= _MOST_TEXT_BYTES:
+        return math.inf if table_format(content) in _SPARSE_FORMATS else 0
+    return 0 if kind in ("npy", "system", "document") else math.inf

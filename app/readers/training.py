@@ -30,7 +30,7 @@ def read_training(
     contents = Contents(options, Allowance(limits, options.memory))
     sent = [upload for upload in uploads if upload.field == "files"]
     contents.read(sent, progress=lambda done: progress(done, "reading"))
-    source = label_samples(contents, gather(contents, labelled=True), uploads)
+    source = label_samples(contents, gather(contents, uploads, labelled=True), uploads)
     training = [file for file in contents.samples if file.split in (None, "train")]
     held_out = held_out_part(contents.samples)
     if source != "none" and not all(file.labels for file in held_out):

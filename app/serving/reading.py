@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from tensormachines.app.readers import (
+    JsonFiles,
     Limits,
     Queries,
     ReadOptions,
@@ -115,4 +116,7 @@ def content_of(upload: Upload) -> bytes:
 
 def read_json_upload(upload: Upload, limits: Limits) -> tuple[Source, dict[str, Any]]:
     samples, fields = read_json(content_of(upload), limits)
-    return Source(samples, []), fields
+    source = (
+        Source(None, samples.uploads) if isinstance(samples, JsonFiles) else Source(samples, [])
+    )
+    return source, fields

@@ -1,3 +1,4 @@
+import base64
 import json
 
 import numpy as np
@@ -15,7 +16,7 @@ from tensormachines.app.readers import (
     read_json_fields,
 )
 from tensormachines.core.errors import DataError, TooLargeError
-from tests.readers.making import noise, read, refusal
+from tests.readers.making import noise, picture, read, refusal
 
 X = noise(3, 4, 2) / 7
 
@@ -54,6 +55,8 @@ def test_matrices_of_different_sizes_may_be_asked_about_but_not_trained_on():
         ("[[1, true]]", "true at [0][1]"),
         ("[[1, NaN]]", "NaN or infinity"),
         ("[[1, 1e999]]", "not valid JSON"),
+        ('["photos/ann.png"]', "samples[0] is text, but neither base64"),
+        ('["AAAA", {"a": 1}]', "all of one kind"),
         ("[[]]", "empty list"),
         ("[]", "one or more samples"),
         ("[1, 2]", "list of samples"),
@@ -62,9 +65,25 @@ def test_matrices_of_different_sizes_may_be_asked_about_but_not_trained_on():
     ],
 )
 def test_refusals(samples, cause):
-    with pytest.raises(DataError) as caught:
-        read_json(b'{"samples": %s}' % samples.encode(), Limits())
-    assert cause in str(caught.value)
+    assert cause in refusal({"a.json": b'{"samples": %s}' % samples.encode()})
+
+
+def test_pictures_in_base64_and_data_urls():
+    levels = noise(4, 20, 30)
+    files = [picture(one) for one in levels]
+    samples = [
+        base64.b64encode(files[0]).decode(),
+        base64.encodebytes(files[1]).decode(),
+        base64.urlsafe_b64encode(files[2]).decode().rstrip("="),
+        "data:image/png;base64," + base64.b64encode(files[3]).decode(),
+    ]
+    found = read({"a.json": json.dumps({"samples": samples, "labels": [1, 2, 1, 2]}).encode()})
+    assert_array_equal(found.samples.values, levels)
+    assert found.labels == [1, 2, 1, 2]
+    unlabelled = {"a.json": json.dumps(samples).encode()}
+    assert read(unlabelled).labels is None
+    assert "max_pixels" in refusal(unlabelled, TooLargeError, limits=Limits(max_pixels=100))
+    assert "max_files" in refusal(unlabelled, TooLargeError, limits=Limits(max_files=3))
 
 
 def test_label_counts():

@@ -168,7 +168,8 @@ def test_a_model_from_matlab_rows_recognises_upright_pngs(service, name, white):
 
 def test_missing_values_and_an_id_in_a_real_table(service):
     files = real("uci/breast-cancer-wisconsin.data")
-    assert "row 24, column 7" in post(service, "/train?wait=true", files).json()["detail"]
+    filled = service.train("read-id", list(files.items()))["report"]
+    assert (filled["n_samples"], filled["sample_shape"]) == (699, [9])
     report = service.train("read-id", list(files.items()), skip_incomplete=True, ignore_columns=1)[
         "report"
     ]

@@ -58,6 +58,7 @@ SAVED_AS = {
     "id column": table(IDS, A, B, C, LABELS, header="ID,a,b,c,kind"),
     "text ids": table([f"p{one}" for one in IDS], A, B, C, LABELS),
     "row of totals": table(LABELS, A, B, C) + "Total,1,2,3",
+    "totals below ids": table(IDS, A, B, C, LABELS, header="id,a,b,c,kind") + "Total,1,2,3,",
     "comments": "# made by hand, 1, 2, 3\n" + PLAIN + "# the end",
     "row of units": HEADED.replace("\n", "\ncm,cm,kg,-\n-,-,-,-\n", 1),
     "two files joined": HEADED.replace("\n", "\na,b,c,kind\n", 3),
@@ -78,7 +79,7 @@ def test_a_table_reads_the_same_however_it_was_saved(text):
         table(NUMBERS, A, B, C),
         table(A, NUMBERS, B, C, header="a,target,b,c"),
         table(A, B, C, NUMBERS, header="400,410,420,fruit"),
-        saved(lambda b: np.savetxt(b, np.c_[VALUES, NUMBERS], header="a b c d")),
+        saved(lambda b: np.savetxt(b, np.c_[VALUES, NUMBERS], header="a b c class")),
     ],
 )
 def test_numbers_as_labels(text):
@@ -120,7 +121,7 @@ def test_columns_by_option():
     "text, option, value, first",
     [
         (table(NUMBERS, A, [0, 1] * 6), "label_column", "first", [A[0], 0]),
-        (table(LABELS, A, list("mf") * 6), "ignore_columns", 3, [A[0]]),
+        (table(LABELS, A, list("mf") * 6), "label_column", 1, [A[0], 0, 1]),
         ("1,234\t5\ta\n2,500\t6\ta\n", "decimal", "point", [1234, 5]),
         ("1,234\t5\ta\n2,500\t6\ta\n", "decimal", "comma", [1.234, 5]),
         (PLAIN.encode("cp1252"), "encoding", "cp1252", VALUES[0]),
@@ -142,13 +143,13 @@ def test_grouped_digits():
 
 @pytest.mark.parametrize("gap", ["?", "", "NaN", "NA"])
 @pytest.mark.parametrize("at", [0, 5])
-def test_a_missing_value_is_reported_with_row_and_column(gap, at):
+def test_a_missing_value_is_filled_or_its_row_is_skipped(gap, at):
     column = [*B[:at], gap, *B[at + 1 :]]
-    assert f"row {at + 1}, column 2:" in refusal(files(table(A, column, C, LABELS)))
+    filled = VALUES.copy()
+    filled[at, 1] = np.median(np.delete(B, at))
+    assert_array_equal(read(files(table(A, column, C, LABELS))).samples.values, filled)
     headed = files("Title\n\n" + table(A, column, C, LABELS, header="a,b,c,kind"))
-    assert f"t.csv has a missing value ({gap or 'empty'}) in row {at + 4}, column 2 (b)" in refusal(
-        headed
-    )
+    assert "filled in t.csv: 1." in read(headed).notes[-1]
     found = read(headed, skip_incomplete=True)
     assert_array_equal(found.samples.values, np.delete(VALUES, at, axis=0))
     assert [one["source"] for one in found.skipped] == [f"t.csv row {at + 4}"]
@@ -158,6 +159,7 @@ def test_a_missing_value_is_reported_with_row_and_column(gap, at):
     "text, cause",
     [
         (PLAIN + "1,2,3,\n", "row 13, column 4"),
+        (PLAIN + ",,,a\n", "row 13, column 1"),
         (PLAIN + "1,2", "row 13, column 3"),
         (PLAIN + "1,2,3,4,a\n", "5 cells in row 13"),
         (PLAIN + "1,inf,3,a\n", "'inf' in row 13, column 2"),
@@ -177,7 +179,7 @@ def test_refusals(text, cause):
 def test_rows_past_those_that_settle_the_layout():
     text = table(A, B, C, LABELS) * 200
     assert_array_equal(read(files(text)).samples.values, np.tile(VALUES, (200, 1)))
-    assert "row 2401" in refusal(files(text + "1,?,3,a"))
+    assert "row 2401" in refusal(files(text + "1,x,3,a"))
     assert "max_array_bytes" in refusal(
         files(text), TooLargeError, limits=Limits(max_array_bytes=9999)
     )
@@ -205,7 +207,7 @@ def trained_on(text, **fields):
 @pytest.mark.parametrize("headed", [True, False])
 def test_queries_with_or_without_label_and_id(labels, rows, names, headed):
     columns = {"id": IDS, "a": A, "b": B, "c": C, "kind": labels}
-    target = trained_on(table(*columns.values(), header=",".join(columns)))
+    target = trained_on(table(*columns.values(), header=",".join(columns)), label_column="kind")
     sent = table(
         *(columns[name][:rows] for name in names.split()), header=headed and names.replace(" ", ",")
     )
@@ -250,7 +252,7 @@ def test_a_table_sent_to_a_model_trained_on_arrays():
     ],
 )
 def test_ids_and_dates_are_neither_features_nor_labels(name, cells):
-    found = read(files(table(cells, A, B, C, NUMBERS, header=f"{name},a,b,c,fault")))
+    found = read(files(table(cells, A, B, C, NUMBERS, header=f"{name},a,b,c,class")))
     assert_array_equal(found.samples.values, VALUES)
     assert found.labels == NUMBERS
 

@@ -5,48 +5,84 @@ import math
 import threading
 from contextlib import suppress
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import orjson
 import simdjson
 
+from tensormachines.app.readers.formats.elements import base64_file
 from tensormachines.app.readers.guards import array_bytes, past_limit
 from tensormachines.app.readers.options import Limits
+from tensormachines.app.readers.results import Upload
 from tensormachines.core.errors import DataError
 from tensormachines.core.samples import Array
 
 JSON_MEMORY = 6  # Bytes that parsing takes, for each byte of text.
 _NUMPY_COUNTS_FASTER = 4096
 _MOST_BYTES_FOR_A_KEPT_PARSER = 4 << 20
+_SAMPLES = "samples"
+_NO_NUMBER = "give a number there"
 _kept = threading.local()
+
+
+class JsonFiles(NamedTuple):
+    """Samples that are read as files are, within the same limits: pictures, or one table.
+
+    fault: what is wrong with the table's rows, unless they are for a model of a table.
+    """
+
+    uploads: list[Upload]
+    is_table: bool = False
+    fault: str | None = None
 
 
 def read_json(
     body: bytes, limits: Limits, name: str = "The body"
-) -> tuple[Array | list[Array], dict[str, Any]]:
+) -> tuple[Array | list[Array] | JsonFiles, dict[str, Any]]:
     """The samples, as a list if they are matrices of different sizes, and the other fields."""
     samples, fields = _split(name, body)
     if not isinstance(samples, simdjson.Array) or not len(samples):
         raise DataError(f"{name} needs `samples`: a list of one or more samples.")
-    title = "`samples`" if name == "The body" else f"`samples` in {name}"
+    title = "`samples`" if name in ("The body", _SAMPLES) else f"`samples` in {name}"
     shape = _first_shape(title, samples, limits)
     if len(shape) == 1 and not any(isinstance(item, simdjson.Array) for item in samples):
-        raise DataError(
-            f"{title} must be a list of samples, each a list of numbers: [[1, 2], ...]."
-        )
+        return _files(title, samples, limits), fields
     values = _rectangle(samples, shape, body)
-    if values is not None:
-        return values, fields
+    return _irregular(title, samples, shape, limits) if values is None else values, fields
+
+
+def _irregular(
+    title: str, samples: Any, shape: tuple[int, ...], limits: Limits
+) -> list[Array] | JsonFiles:
     matrices = []
     for index, sample in enumerate(samples):
         own = _first_shape(title, sample, limits)
         own = own if len(own) > 1 and len(shape) > 2 else shape[1:]
         matrix = _rectangle(sample, own, b"") if own else None
         if matrix is None:
-            raise DataError(f"{title} {_fault(sample, own, f'[{index}]')}.")
+            fault = f"{title} {_fault(sample, own, f'[{index}]')}."
+            if len(shape) == 2 and fault.endswith(_NO_NUMBER + "."):
+                return JsonFiles([Upload(_SAMPLES, samples.mini)], True, fault)
+            raise DataError(fault)
         matrices.append(matrix)
-    return matrices, fields
+    return matrices
+
+
+def _files(title: str, samples: Any, limits: Limits) -> JsonFiles:
+    if all(isinstance(item, simdjson.Object) for item in samples):
+        return JsonFiles([Upload(_SAMPLES, samples.mini)], is_table=True)
+    if len(samples) > limits.max_files and isinstance(samples[0], str):
+        raise past_limit(title, f"has {len(samples):,} pictures", limits, "max_files")
+    uploads = []
+    for index, item in enumerate(samples):
+        if not isinstance(item, str):
+            raise DataError(
+                f"{title} must be a list of samples, all of one kind: lists of numbers as in "
+                "[[1, 2], ...], pictures in base64, or records."
+            )
+        uploads.append(Upload(name := f"{_SAMPLES}[{index}]", base64_file(name, item)))
+    return JsonFiles(uploads)
 
 
 def read_json_fields(body: bytes) -> dict[str, Any]:
@@ -150,4 +186,4 @@ def _fault(item: Any, shape: tuple[int, ...], place: str) -> str | None:
     if type(item) in (int, float):
         return None if place.count("[") > 1 else f"is ragged: {place} is a number, not a list"
     shown = "an object" if isinstance(item, simdjson.Object) else orjson.dumps(item).decode()[:40]
-    return f"has {shown} at {place}: give a number there"
+    return f"has {shown} at {place}: {_NO_NUMBER}"

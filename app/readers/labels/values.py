@@ -15,7 +15,7 @@ from tensormachines.core.samples import Array, Label, label_key, plain_label
 _PLAIN_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,14}|-?(0|[1-9][0-9]{0,8})\.(0+|[0-9]{0,5}[1-9])")
 _SAVETXT_NUMBER = re.compile(r"-?[0-9]\.[0-9]+[eE][-+]0[0-9]")
 _SPACES = str.maketrans("\u00a0\u2007\u202f", "   ", "\u200b\ufeff")
-_LIST_FIELDS = ("labels", "groups", "ignore_columns")
+_LIST_FIELDS = ("labels", "groups", "ignore_columns", "keep_columns")
 
 
 def tidy(text: str) -> str:

@@ -25,7 +25,7 @@ def arff_grid(name: str, content: bytes, encoding: str | None, allowance: Allowa
         rows = [(at, list(map(cell_text, row))) for at, row in enumerate(file["data"], 1)]
     except _arff.ArffException as error:
         raise DataError(f"{name} is not valid ARFF ({str(error)[:200]}): correct it.") from None
-    grid = Grid.of(name, rows, names)
+    grid = Grid.of(name, rows, names, typed=True)
     if isinstance(file["attributes"][-1][1], list):  # Weka's class is the last attribute
         grid.label = len(names) - 1
     return grid

@@ -10,17 +10,42 @@ from functools import partial
 from itertools import islice
 from typing import Literal
 
+import numpy as np
+
 from tensormachines.app.readers.guards import Allowance
-from tensormachines.app.readers.tables.grid import CELL_BYTES, PROBE_ROWS, Grid, Row, trimmed
+from tensormachines.app.readers.tables.grid import CELL_BYTES, PROBE_ROWS, Grid, Row
 from tensormachines.core.errors import DataError
+from tensormachines.core.samples import Array
 
 Decimal = Literal["point", "comma"]
 
-MISSING = frozenset({"", "?", "-", "na", "n/a", "#n/a", "nan", "-nan", "null", "none", "<na>", "."})
-WRITTEN_DATE = re.compile(
-    r"((19|20)\d\d([-/.])[01]?\d\3[0-3]?\d|[0-3]?\d([-/.])[0-3]?\d\4(19|20)\d\d)([ T]\d\d?:\d\d.*)?"
-)
+NO_VALUE = frozenset({"", "?", "na", "n/a", "#n/a", "nan", "-nan", "null", "<na>", "nat", "\\n"})
+# In a column of categories, these further ones may be meant.
+MISSING = NO_VALUE | {"-", "--", "–", "—", ".", "none", "unknown", "missing"}
 
+_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
+_WEEKDAY = r"(mon|tues?|wed(nes)?|thu(rs?)?|fri|sat(ur)?|sun)(day)?"
+_YEAR = r"(19|20)\d\d"
+_DATES = (
+    r"\d{1,4}(?P<mark>[-/.]) ?\d\d?(?P=mark) ?(\d\d?|\d{4})\.?",
+    rf"{_YEAR}([-/]\d\d?|[- ]?[qw]\d\d?|\d{{4}}[t_]\d{{4,6}}z?|年.*)|(\d\d?/|q\d[- ]){_YEAR}",
+    rf"\d\d?(st|nd|rd|th|\.)?[-/ ]?({_MONTH}([-/ ,]*\d{{2,4}})?|[^\W\d]{{3,9}}\.?[- ]{_YEAR})",
+    rf"({_YEAR}[-/ ])?{_MONTH}[-/ ]\d\d?(st|nd|rd|th)?([-/ ,]*\d{{2,4}})?",
+)
+_CLOCK = r"\d\d?(:\d\d|\s?[ap]m\b)"
+WRITTEN_TIME = re.compile(
+    rf"({_WEEKDAY},? )?({'|'.join(_DATES)})(([ ,t_]+|.at.){_CLOCK}.*)?"
+    rf"|{_CLOCK}.{{0,20}}|{_WEEKDAY}",
+    re.IGNORECASE,
+)
+CALENDAR_DAY = re.compile(rf"{_YEAR}(0[1-9]|1[0-2])[0-3]\d(\d{{4}}|\d{{6}})?")
+NUMBER_WITH_UNIT = re.compile(r"[-+]?\d[\d.,]*\s?[^\d\s]{1,6}")
+
+_SIDE = re.compile(
+    r"(?P<train>train(ing)?)|(?P<test>(public|private)?[-_ ]?test(ing)?|hold[-_ ]?out)"
+    r"|(?P<val>val|valid|validation|dev|eval)",
+    re.IGNORECASE,
+)
 _PROBE_LINES = 60
 _RUN_LINES = 10
 _SPACING = r"[ '’\u00a0\u202f]"
@@ -28,6 +53,10 @@ _GROUPED = {
     "point": re.compile(rf"[-+]?[1-9]\d{{0,2}}((,|{_SPACING})\d{{3}})+(\.\d*)?"),
     "comma": re.compile(rf"[-+]?[1-9]\d{{0,2}}((\.|{_SPACING})\d{{3}})+(,\d*)?"),
 }
+_PLAIN = re.compile(r"-?\d{1,30}(\.\d*)?")
+_SYMBOL = re.compile(r"[$€£¥₹]\s?|\s?[$€£¥₹%]$")
+_LIST_MARKS = str.maketrans("[],", "   ")
+_ASCII = str.maketrans("\u2212－＋．，％", "--+.,%")
 _TRUTH = {"true": 1.0, "false": 0.0}
 
 
@@ -43,13 +72,6 @@ def delimited_grid(name: str, content: bytes, encoding: str | None, allowance: A
         chosen = ((at, line) for at, line in below if at // _RUN_LINES % step == 0)
         grid.later = [(at, cells) for at, line in chosen for _, cells in _rows([line], delimiter)]
     return grid
-
-
-def table_rows(name: str, content: bytes, encoding: str | None) -> tuple[Iterator[Row], str]:
-    """The rows that hold anything, without the empty cells at their end, and the delimiter."""
-    lines = partial(text_lines, name, content, encoding)
-    delimiter = _delimiter(list(islice(filter(str.strip, lines()), _PROBE_LINES)))
-    return ((at, trimmed(row)) for at, row in _rows(lines(), delimiter)), delimiter
 
 
 def count_lines(content: bytes) -> int:
@@ -103,7 +125,9 @@ def is_comment(row: list[str]) -> bool:
 
 def number(cell: str, decimal: Decimal) -> float | None:
     """None for text, for a missing value, and for NaN and infinity."""
-    text = cell.replace("\u2212", "-")
+    if decimal == "point" and _PLAIN.fullmatch(cell):
+        return float(cell)
+    text = _SYMBOL.sub("", cell.translate(_ASCII))
     if _GROUPED[decimal].fullmatch(text):
         text = re.sub(_SPACING, "", text).replace("," if decimal == "point" else ".", "")
     if decimal == "comma":
@@ -119,7 +143,31 @@ def is_number(cell: str) -> bool:
     return number(cell, "point") is not None or number(cell, "comma") is not None
 
 
-def decimal_mark(name: str, cells: Iterable[tuple[int, str]], delimiter: str) -> Decimal:
+def cell_kind(cell: str) -> Literal["number", "missing", "text"]:
+    if is_number(cell) or cell.lower().lstrip("+-") in ("inf", "infinity"):
+        return "number"
+    return "missing" if cell.lower() in MISSING else "text"
+
+
+def vector(cell: str, length: int | None = None) -> Array | None:
+    """Several numbers in one cell: a list in brackets, or four or more with spaces between."""
+    listed = cell.startswith("[")
+    words = cell.translate(_LIST_MARKS).split() if listed else cell.split()
+    if len(words) < (1 if listed else 4) or length not in (None, len(words)):
+        return None
+    try:
+        values = np.array(words, float)
+    except ValueError:
+        return None
+    return values if np.isfinite(values).all() else None
+
+
+def split_side(cell: str) -> str | None:
+    found = _SIDE.fullmatch(cell)
+    return found.lastgroup if found else None
+
+
+def decimal_mark(name: str, cells: Iterable[tuple[int, str]], delimiter: str | None) -> Decimal:
     """From the first cell that can be read in only one way."""
     doubtful = None
     for line, cell in cells:

@@ -1,58 +1,135 @@
-"""The tables and JSON files of an upload that holds no other samples."""
+"""The table and JSON files of an upload, as samples."""
 
-from dataclasses import replace
+import re
+from dataclasses import dataclass
 
 import numpy as np
 
 from tensormachines.app.readers.contents import Contents, TableFile
 from tensormachines.app.readers.file_samples import FileSamples, share_out
-from tensormachines.app.readers.formats.json_body import JSON_MEMORY, read_json
+from tensormachines.app.readers.formats.json_body import JSON_MEMORY, JsonFiles, read_json
 from tensormachines.app.readers.formats.registry import stem
 from tensormachines.app.readers.guards import blaming
 from tensormachines.app.readers.labels.values import one_each
-from tensormachines.app.readers.labels.words import names_labels
-from tensormachines.app.readers.options import ModelInput
-from tensormachines.app.readers.tables.table import read_table
+from tensormachines.app.readers.labels.words import names_labels, split_of
+from tensormachines.app.readers.tables.libsvm import read_libsvm
+from tensormachines.app.readers.tables.opening import open_grid, table_format
+from tensormachines.app.readers.tables.series import read_series
+from tensormachines.app.readers.tables.table import TableReader
+from tensormachines.core.errors import DataError
+
+_LIST_OF_SAMPLES = re.compile(rb'\s*\[\s*[^{\s]|\s*\{.*?"samples"\s*:\s*\[', re.DOTALL)
 
 
-def table_samples(contents: Contents, labelled: bool) -> None:
-    texts, options = contents.tables, contents.options
-    is_labels = [len(texts) > 1 and names_labels(stem(text.path)) for text in texts]
-    contents.tables = [text for text, labels in zip(texts, is_labels, strict=True) if labels]
-    for text in (text for text, labels in zip(texts, is_labels, strict=True) if not labels):
-        with blaming(text.path):
-            if text.kind == "json":
-                contents.samples += _json_samples(text, contents)
-                continue
-            table = read_table(
-                text.path, text.content, options, contents.allowance, labelled=labelled
+def table_samples(contents: Contents, *, labelled: bool, labels_sent: bool) -> None:
+    """labels_sent: a file of labels came in the field `labels`."""
+    files = contents.tables
+    contents.tables = [file for file in files if len(files) > 1 and names_labels(stem(file.path))]
+    reader = _FileReader(contents, labelled, labels_sent or bool(contents.tables))
+    contents.samples += reader.read([file for file in files if file not in contents.tables])
+
+
+@dataclass
+class _FileReader:
+    contents: Contents
+    labelled: bool
+    labels_elsewhere: bool
+
+    def __post_init__(self) -> None:
+        self.options, self.allowance = self.contents.options, self.contents.allowance
+        self.tables = self._table_reader(self.labels_elsewhere)
+
+    def _table_reader(self, labels_elsewhere: bool) -> TableReader:
+        notes, skipped = self.contents.notes, self.contents.skipped
+        return TableReader(
+            self.options, self.allowance, self.labelled, labels_elsewhere, notes, skipped
+        )
+
+    def read(self, files: list[TableFile]) -> list[FileSamples]:
+        """In the order of the upload, though a training table is read before a test table."""
+        found = self._libsvm(files)
+        for at in sorted(
+            set(range(len(files))) - found.keys(), key=lambda at: (_held_out(files[at]), at)
+        ):
+            with blaming(files[at].path):
+                found[at] = self._read_file(files[at])
+        self.tables.finish()
+        for at, parts in found.items():
+            for part in parts:
+                part.archive = files[at].archive
+        return [part for at in sorted(found) for part in found[at]]
+
+    def _libsvm(self, files: list[TableFile]) -> dict[int, list[FileSamples]]:
+        places = [at for at, file in enumerate(files) if table_format(file.content) == "libsvm"]
+        if not places:
+            return {}
+        named = [(files[at].path, files[at].content) for at in places]
+        with blaming(named[0][0]):
+            parts = read_libsvm(
+                named, self.options.model, self.options.fields.encoding, self.allowance
             )
-        file = replace(table.batch, archive=text.archive)
-        contents.notes += table.notes
-        contents.skipped += table.skipped
-        if options.fields.sample_axis == "none":
-            file = FileSamples(
-                text.path, np.asarray(file.values)[np.newaxis], text.archive, single=True
+        return {at: [part] for at, part in zip(places, parts, strict=True)}
+
+    def _read_file(self, file: TableFile) -> list[FileSamples]:
+        kind, fields = table_format(file.content), self.options.fields
+        if kind == "series":
+            return [read_series(file.path, file.content, fields.encoding, self.allowance)]
+        is_json = kind == "json" or (kind == "delimited" and file.kind == "json")
+        if is_json and (kind != "json" or _holds_samples(file.content)):
+            return self._read_json(file)
+        grid = open_grid(file.path, file.content, fields, self.allowance)
+        if fields.sample_axis != "none":
+            return self.tables.read(grid, held_out=_held_out(file))
+        matrix = self._table_reader(True)
+        parts = matrix.read(grid)
+        matrix.finish()
+        return [FileSamples(file.path, np.asarray(parts[0].values)[np.newaxis], single=True)]
+
+    def _read_json(self, file: TableFile) -> list[FileSamples]:
+        self.allowance.check_room(file.path, len(file.content) * JSON_MEMORY)
+        samples, inner = read_json(file.content, self.allowance.limits, file.path)
+        if isinstance(samples, JsonFiles):
+            parts = self._read_inner(file, samples, inner.get("labels") is not None)
+        else:
+            stacks = (
+                [one[np.newaxis] for one in samples] if isinstance(samples, list) else [samples]
             )
-        elif options.model is None and file.columns is not None:
-            # Further tables are read by the columns of the first.
-            shape, classes = (len(file.columns["features"]),), list(set(file.labels or ()))
-            options = replace(options, model=ModelInput(shape, False, file.columns, classes))
-        contents.samples.append(file)
+            self.allowance.keep(file.path, sum(stack.nbytes for stack in stacks))
+            parts = [FileSamples(file.path, stack) for stack in stacks]
+            for index, part in enumerate(parts if isinstance(samples, list) else ()):
+                part.path, part.single = f"{file.path}[{index}]", True
+        for key in ("labels", "groups"):
+            if inner.get(key) is not None and getattr(self.options.fields, key) is None:
+                count = sum(map(len, parts))
+                values = one_each(f"`{key}` in {file.path}", inner[key], count, lenient=False)
+                for part, own in zip(parts, share_out(values, parts), strict=True):
+                    setattr(part, key, own)
+        return parts
+
+    def _read_inner(
+        self, file: TableFile, samples: JsonFiles, has_labels: bool
+    ) -> list[FileSamples]:
+        model = self.options.model
+        if samples.fault and not (model and model.columns):
+            raise DataError(samples.fault)
+        if not samples.is_table:
+            inner = Contents(self.options, self.allowance, skipped=self.contents.skipped)
+            inner.read(samples.uploads)
+            if inner.tables or inner.lone_arrays:
+                raise DataError(f"{file.path} has base64 that is no picture: send that as a file.")
+            return inner.samples
+        content = samples.uploads[0].content
+        assert isinstance(content, bytes)
+        self.tables.labels_elsewhere |= has_labels
+        grid = open_grid(file.path, content, self.options.fields, self.allowance)
+        return self.tables.read(grid, held_out=_held_out(file))
 
 
-def _json_samples(text: TableFile, contents: Contents) -> list[FileSamples]:
-    contents.allowance.check_room(text.path, len(text.content) * JSON_MEMORY)
-    samples, fields = read_json(text.content, contents.allowance.limits, text.path)
-    stacks = [one[np.newaxis] for one in samples] if isinstance(samples, list) else [samples]
-    files = [FileSamples(text.path, stack, text.archive) for stack in stacks]
-    if isinstance(samples, list):
-        for index, file in enumerate(files):
-            file.path, file.single = f"{text.path}[{index}]", True
-    for key in ("labels", "groups"):
-        if fields.get(key) is not None and getattr(contents.options.fields, key) is None:
-            values = one_each(f"`{key}` in {text.path}", fields[key], len(samples), lenient=False)
-            for file, own in zip(files, share_out(values, files), strict=True):
-                setattr(file, key, own)
-    contents.allowance.keep(text.path, sum(stack.nbytes for stack in stacks))
-    return files
+def _holds_samples(content: bytes) -> bool:
+    """Rather than records, of which one column may also be called `samples`."""
+    text = content.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe")
+    return bool(_LIST_OF_SAMPLES.match(text)) and not re.search(rb"\}\s*\n\s*\{", text[: 1 << 20])
+
+
+def _held_out(file: TableFile) -> bool:
+    return any(split_of(stem(name)) in ("test", "val") for name in file.path.split("/"))

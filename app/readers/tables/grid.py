@@ -19,7 +19,7 @@ class Grid:
     rows: may be walked only once. height: at least their number.
     names: the columns' names, where the format keeps them apart from the rows.
     later: some rows from below the first PROBE_ROWS, since a sorted table starts with one class.
-    delimiter: None unless the cells were typed as text, where a comma may be a decimal mark.
+    delimiter: that of a text file. typed: a program wrote the cells, and there are no titles.
     label: the column that the format itself makes the label.
     ordered: false for records, whose columns can be told only by name.
     """
@@ -32,11 +32,12 @@ class Grid:
     delimiter: str | None = None
     label: int | None = None
     ordered: bool = True
+    typed: bool = False
 
     @classmethod
-    def of(cls, name: str, rows: list[Row], names: list[str] | None = None) -> "Grid":
+    def of(cls, name: str, rows: list[Row], names: list[str] | None, *, typed: bool) -> "Grid":
         later = rows[PROBE_ROWS :: len(rows) // PROBE_ROWS + 1]
-        return cls(name, rows, len(rows), names, later)
+        return cls(name, rows, len(rows), names, later, typed=typed)
 
 
 def cell_text(value: Any) -> str:

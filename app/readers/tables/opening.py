@@ -9,7 +9,7 @@ from tensormachines.app.readers.tables.arff import arff_grid
 from tensormachines.app.readers.tables.cells import delimited_grid
 from tensormachines.app.readers.tables.grid import CELL_BYTES, Grid, trimmed
 from tensormachines.app.readers.tables.parquet import parquet_grid
-from tensormachines.app.readers.tables.records import read_records, records_grid
+from tensormachines.app.readers.tables.records import json_grid
 from tensormachines.app.readers.tables.workbook import workbook_grid
 
 Format = Literal["parquet", "workbook", "json", "arff", "series", "libsvm", "delimited"]
@@ -45,10 +45,9 @@ def open_grid(name: str, content: bytes, fields: ReadFields, allowance: Allowanc
         case "parquet":
             return parquet_grid(name, content, allowance)
         case "workbook":
-            return workbook_grid(name, content, getattr(fields, "sheet", None), allowance)
+            return workbook_grid(name, content, fields.sheet, allowance)
         case "json":
-            records = read_records(name, content, fields.encoding, allowance)
-            return records_grid(name, records, allowance)
+            return json_grid(name, content, fields.encoding, allowance)
         case "arff":
             return arff_grid(name, content, fields.encoding, allowance)
         case _:

@@ -56,7 +56,7 @@ def parquet_grid(name: str, content: bytes, allowance: Allowance) -> Grid:
     step = height // PROBE_ROWS + 1
     later = table.take(list(range(PROBE_ROWS, height, step))) if height > PROBE_ROWS else None
     probed = [] if later is None else list(_rows(later, count(PROBE_ROWS + 1, step)))
-    return Grid(name, _rows(table, count(1)), height, names, probed)
+    return Grid(name, _rows(table, count(1)), height, names, probed, typed=True)
 
 
 def _rows(table: Any, numbers: Iterator[int]) -> Iterator[Row]:

@@ -13,22 +13,26 @@ from tensormachines.app.readers.tables.cells import text_lines
 from tensormachines.app.readers.tables.grid import Grid, cell_text
 from tensormachines.core.errors import DataError
 
-RECORDS_MEMORY = 25  # Bytes that records take as Python objects and cells, for each byte of text.
+_MEMORY_PER_BYTE = 25  # as Python objects, and again as cells
 
 
-def read_records(
-    name: str, content: bytes, encoding: str | None, allowance: Allowance
-) -> list[dict[str, Any]]:
-    """From JSON lines, or from a document in any of the forms that `as_records` knows."""
-    allowance.check_room(name, len(content) * RECORDS_MEMORY)
-    lines = [(at, line) for at, line in enumerate(text_lines(name, content, encoding), 1)]
-    filled = [(at, line.strip()) for at, line in lines if line.strip()]
+def json_grid(name: str, content: bytes, encoding: str | None, allowance: Allowance) -> Grid:
+    """From JSON lines, a list of rows, or a document in a form that `_as_records` knows."""
+    allowance.check_room(name, len(content) * _MEMORY_PER_BYTE)
+    lines = list(text_lines(name, content, encoding))
+    filled = [(at, line) for at, line in enumerate(map(str.strip, lines), 1) if line]
     if len(filled) > 1 and all(line[0] == "{" and line[-1] == "}" for _, line in filled[:2]):
-        return [_record(name, at, line) for at, line in filled]
-    records = as_records(_loads(name, "".join(line for _, line in lines)))
+        return _records_grid(name, [_record(name, at, line) for at, line in filled], allowance)
+    document = _loads(name, "".join(lines))
+    if _all_are(list, document) and all(document):
+        rows = [(at, list(map(cell_text, row))) for at, row in enumerate(document, 1)]
+        return Grid.of(name, rows, None, typed=True)
+    records = _as_records(document)
     if records is None:
-        raise DataError(f'{name} holds no table: send records, as in [{{"a": 1, "b": 2}}, ...].')
-    return records
+        raise DataError(
+            f'{name} needs `samples`, a list of samples, or records as in [{{"a": 1}}, {{"a": 2}}].'
+        )
+    return _records_grid(name, records, allowance)
 
 
 def _record(name: str, at: int, line: str) -> dict[str, Any]:
@@ -49,7 +53,7 @@ def _loads(name: str, text: str) -> Any:
         raise DataError(f"{name} is not valid JSON: {error}.") from None
 
 
-def as_records(document: Any) -> list[dict[str, Any]] | None:
+def _as_records(document: Any) -> list[dict[str, Any]] | None:
     """A list of records, bare or as the one such member of an object; or what pandas writes."""
     if not isinstance(document, dict):
         return document if _all_are(dict, document) else None
@@ -77,7 +81,7 @@ def _all_are(kind: type, items: Any) -> bool:
     return isinstance(items, list) and set(map(type, items)) == {kind}
 
 
-def records_grid(name: str, records: list[dict[str, Any]], allowance: Allowance) -> Grid:
+def _records_grid(name: str, records: list[dict[str, Any]], allowance: Allowance) -> Grid:
     if any(dict in map(type, record.values()) for record in records):
         records = [dict(_flat(name, record, "", allowance.limits, 1)) for record in records]
     names = list(dict.fromkeys(chain.from_iterable(records)))
@@ -86,7 +90,7 @@ def records_grid(name: str, records: list[dict[str, Any]], allowance: Allowance)
     if not names:
         raise DataError(f"{name} has only empty records: give each its columns' values.")
     rows = [list(map(cell_text, map(record.get, names))) for record in records]
-    grid = Grid.of(name, list(enumerate(rows, 1)), [str(one).strip() for one in names])
+    grid = Grid.of(name, list(enumerate(rows, 1)), [str(one).strip() for one in names], typed=True)
     grid.ordered = False
     return grid
 

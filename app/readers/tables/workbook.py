@@ -46,7 +46,7 @@ def workbook_grid(name: str, content: bytes, wanted: str | None, allowance: Allo
     rows: list[Any] = sheet.to_python(skip_empty_area=False, preserve_errors=True)
     left = sheet.start[1] if sheet.start else 0
     texts = ((line, [_text(cell) for cell in row[left:]]) for line, row in enumerate(rows, 1))
-    return Grid.of(name, [(line, row) for line, row in texts if any(row)])
+    return Grid.of(name, [(line, row) for line, row in texts if any(row)], None, typed=False)
 
 
 def _text(cell: Any) -> str:
