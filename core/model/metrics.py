@@ -108,21 +108,24 @@ def show_labels(keys: Sequence[str]) -> str:
 
 
 def _normal_label(model: Model, normal: Label | None, keys: list[str]) -> Label:
-    if normal is None and model.normal is not None and label_key(model.normal) in keys:
-        return model.normal
-    if normal is not None and label_key(normal) in keys:
-        return normal
-    if (
-        len(set(keys)) == 1
-        and (named := normal if normal is not None else model.normal) is not None
-    ):
-        return named
-    if normal is not None:
-        raise OptionError(f"`normal={normal}` is not among the labels: {show_labels(keys)}.")
-    raise OptionError(
-        f"The model is one-class: give `normal`, the label of the ordinary samples, as one of "
-        f"{show_labels(keys)}."
+    """The normal label need not occur if there is one label, or if the caller confirms it."""
+    named = model.normal if normal is None else normal
+    confirmed = (
+        normal is not None
+        and model.normal is not None
+        and label_key(normal) == label_key(model.normal)
     )
+    if named is not None and (confirmed or label_key(named) in keys or len(set(keys)) == 1):
+        return named
+    choices = dict.fromkeys([*keys, *([] if model.normal is None else [label_key(model.normal)])])
+    if normal is not None:
+        message = f"`normal={normal}` is not among the labels: {show_labels(keys)}."
+    else:
+        message = (
+            "The model is one-class: give `normal`, the label of the ordinary samples, as one of "
+            f"{show_labels(list(choices))}."
+        )
+    raise OptionError(message, field="normal", choices=choices)
 
 
 def _share(flags: Array) -> float | None:

@@ -22,6 +22,7 @@ from tensormachines.core.samples import Array
 
 # In order of preference, where a file has several.
 _SAMPLE_NAMES = ("x", "images", "image", "imgs", "fea", "features", "samples", "data", "inputs")
+_GROUP_NAMES = ("groups", "group")
 
 
 class Stored(NamedTuple):
@@ -49,25 +50,31 @@ def named_samples(
     archive: str | None = None,
 ) -> list[FileSamples]:
     """One entry, or one for each part of a split."""
-    fields = options.fields
+    key, parts = options.fields.samples_key, _parts(arrays)
+    splits = [split for split in ("train", "val", "test") if _stacks(parts.get(split, {}))]
+    if key in arrays:
+        part = parts[split_and_role(key)[0]]
+        arrays = part if any(map(names_labels, part)) and not options.fields.labels_key else arrays
+    elif "train" in splits and len(splits) > 1:
+        return [_Arrays(name, parts[one], options, matlab, archive).samples(one) for one in splits]
+    return [_Arrays(name, arrays, options, matlab, archive).samples(None)]
+
+
+def _parts(arrays: dict[str, Stored]) -> dict[str | None, dict[str, Stored]]:
     parts: dict[str | None, dict[str, Stored]] = {}
     for key, stored in arrays.items():
         parts.setdefault(split_and_role(key)[0], {})[key] = stored
-    has_test = any(split_and_role(key)[1] in _SAMPLE_NAMES for key in parts.get("test", ()))
-    if has_test and "train" not in parts and None in parts:  # X beside X_test
-        parts["train"] = parts[None]
-    splits = [
-        split
-        for split in ("train", "val", "test")
-        if any(len(stored.long_axes) > 1 for stored in parts.get(split, {}).values())
-    ]
-    if "train" not in splits or len(splits) < 2 or fields.samples_key in arrays:
-        part = parts[split_and_role(fields.samples_key)[0]] if fields.samples_key in arrays else {}
-        whole = part if any(map(names_labels, part)) and not fields.labels_key else arrays
-        return [_Arrays(name, whole, options, matlab, archive).samples(None)]
-    return [
-        _Arrays(name, parts[split], options, matlab, archive).samples(split) for split in splits
-    ]
+    if any(split_and_role(key)[1] in _SAMPLE_NAMES for key in parts.get("test", ())):
+        parts.setdefault("train", parts.get(None, {}))  # X beside X_test
+    return parts
+
+
+def _stacks(arrays: dict[str, Stored]) -> list[str]:
+    return [key for key, one in arrays.items() if len(one.long_axes) > 1]
+
+
+def _vectors(arrays: dict[str, Stored]) -> list[str]:
+    return [key for key, one in arrays.items() if len(one.long_axes) == 1 or one.shape is None]
 
 
 @dataclass
@@ -95,7 +102,7 @@ class _Arrays:
             self.name, values, self.archive, single=single, labels=labels, split=split, key=key
         )
         file.order = "column" if self.matlab else None
-        if groups_key := self._named(["groups", "group"]):
+        if groups_key := self._named(_GROUP_NAMES):
             groups = self.arrays[groups_key].load()
             if groups.size == len(values):
                 file.groups = array_labels(self._title(groups_key), groups)
@@ -122,37 +129,42 @@ class _Arrays:
             return key
         if found := self._named([key.lower()]):
             return found
-        raise OptionError(f"`{option}={key}` is not in {self.name}, which holds {self._listing()}.")
+        message = f"`{option}={key}` is not in {self.name}, which holds {self._listing()}."
+        raise OptionError(message, field=option, choices=self.arrays)
 
     def _choose(self) -> tuple[str, str | None]:
+        """The keys of the samples and of their labels."""
         fields = self.options.fields
         key = self._given("samples_key", fields.samples_key) or self._named(_SAMPLE_NAMES)
         labels_key = self._given("labels_key", fields.labels_key) or self._named(LABEL_NAMES)
         unwanted = fields.labels is not None or fields.labels_from == "none"
-        others = {name: one for name, one in self.arrays.items() if name not in (key, labels_key)}
-        vectors = [
-            name for name, one in others.items() if len(one.long_axes) == 1 or one.shape is None
-        ]
-        keys = [key] if key else [name for name, one in others.items() if len(one.long_axes) > 1]
-        keys = keys or (vectors if len(others) == 1 else [])
-        choices = [labels_key] if labels_key else [name for name in vectors if name not in keys]
-        choices = [name for name in choices if split_and_role(name)[1] not in ("groups", "group")]
+        keys, choices = self._candidates(key, labels_key)
         if len(keys) == 1 and (unwanted or labels_key or not choices):
-            return keys[0], None if unwanted else labels_key
+            key = keys[0]
+        else:
+            key, labels_key = self._only_pair(keys, choices)
+        return key, None if unwanted else labels_key
+
+    def _candidates(self, key: str | None, labels_key: str | None) -> tuple[list[str], list[str]]:
+        others = {name: one for name, one in self.arrays.items() if name not in (key, labels_key)}
+        keys = [key] if key else _stacks(others) or (_vectors(others) if len(others) == 1 else [])
+        choices = (
+            [labels_key] if labels_key else [one for one in _vectors(others) if one not in keys]
+        )
+        return keys, [name for name in choices if split_and_role(name)[1] not in _GROUP_NAMES]
+
+    def _only_pair(self, keys: list[str], choices: list[str]) -> tuple[str, str | None]:
         pairs = [(one, other) for one in keys for other in choices if self._fit(one, other)]
         if len(pairs) == 1:
-            return pairs[0][0], None if unwanted else pairs[0][1]
+            return pairs[0]
+        unclear = f"{self.name} holds {self._listing()}, and it is unclear which are the"
         if len(keys) != 1:
-            raise DataError(
-                f"{self.name} holds {self._listing()}, and it is unclear which are the samples: "
-                "name an array of two or more axes with `samples_key`."
-            )
+            cure = "name an array of two or more axes with `samples_key`"
+            raise DataError(f"{unclear} samples: {cure}.", "samples_key", keys or self.arrays)
         if self.options.model is not None and not pairs:
             return keys[0], None
-        raise DataError(
-            f"{self.name} holds {self._listing()}, and it is unclear which are the labels: name "
-            "an array of one label a sample with `labels_key`, or give `labels_from=none`."
-        )
+        cure = "name an array of one label a sample with `labels_key`, or give `labels_from=none`"
+        raise DataError(f"{unclear} labels: {cure}.", "labels_key", choices)
 
     def _fit(self, key: str, labels_key: str) -> bool:
         shape, labels = self.arrays[key].shape, self.arrays[labels_key]
@@ -170,22 +182,27 @@ class _Arrays:
                 f"{self._title(key)} is a single row of {len(values)} numbers: save the samples "
                 "along a first axis."
             )
-        first, last = shape[0] == count, shape[-1] == count
-        if not self.arrays[key].numeric:  # cells, stacked along the first axis
-            first, last = True, False
-        elif model is not None and first == last and values.ndim > 1:
-            first, last = model.accepts(shape[1:]), self.matlab and model.accepts(shape[:-1])
-            last = last and not first
-        elif count is None and self.matlab and values.ndim > 2:
-            first = shape[1] == shape[2] != shape[0]
-            last = shape[0] == shape[1] != shape[-1]
-            first, last = (first, last) if first != last else (True, True)
-        if first and last and self.matlab and values.ndim > 1:
+        # Cells are stacked along the first axis.
+        first, last = self._sample_axes(shape, count) if self.arrays[key].numeric else (True, False)
+        if first and last:
             raise DataError(
                 f"{self._title(key)} has the shape {show_shape(shape)}, so its samples could be "
-                "first or last: give `sample_axis`."
+                "first or last: give `sample_axis`.",
+                field="sample_axis",
+                choices=["first", "last"],
             )
-        if last and not first and (self.matlab or self.options.fields.labels is None):
+        if last and (self.matlab or self.options.fields.labels is None):
             return np.moveaxis(values, -1, 0), False
         single = not first and model is not None and is_one_sample(shape, model)
         return samples_first(values, self.options, single=single)
+
+    def _sample_axes(self, shape: tuple[int, ...], count: int | None) -> tuple[bool, bool]:
+        """Could the samples be along the first axis, and along the last? Both only in MATLAB."""
+        model, first, last = self.options.model, shape[0] == count, shape[-1] == count
+        if model is not None and first == last and len(shape) > 1:
+            first = model.accepts(shape[1:])
+            return first, not first and self.matlab and model.accepts(shape[:-1])
+        if count is None and self.matlab and len(shape) > 2:  # square matrices
+            first, last = shape[1] == shape[2] != shape[0], shape[0] == shape[1] != shape[-1]
+            return (first, last) if first != last else (True, True)
+        return first, last and (not first or (self.matlab and len(shape) > 1))

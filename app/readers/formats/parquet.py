@@ -37,7 +37,14 @@ def read(file: File, contents: Contents) -> None:
         file.path, [one for one in binary if one not in masks] or binary, contents
     )
     paths = [f"{file.path}[{row}]" for row in range(table.num_rows)]
-    for path, cell in zip(paths, table[key], strict=True):
+    _add_pictures(contents, file, paths, table[key], key)
+    for name in set(masks) - {key}:
+        _add_masks(contents, paths, table[name], name)
+    _add_other_columns(contents, file.path, paths, table.drop_columns(binary), key)
+
+
+def _add_pictures(contents: Contents, file: File, paths: list[str], cells: Any, key: str) -> None:
+    for path, cell in zip(paths, cells, strict=True):
         if picture := _picture(path, cell):
             size = len(picture.content)
             contents.add_picture(
@@ -46,21 +53,23 @@ def read(file: File, contents: Contents) -> None:
         else:
             message = f"{path} has no picture in `{key}`: put the bytes of a PNG or JPEG there."
             contents.add_damaged(path, DataError(message))
-    for name in set(masks) - {key}:
-        for path, cell in zip(paths, table[name], strict=True):
-            if mask := _picture(f"{path}:{name}", cell):
-                allowance.keep(path, len(mask.content))
-                contents.masks.paths[mask.path] = mask, path
-    others = [
-        one.name
-        for one in table.schema
-        if one.name not in binary
-        and not pa.types.is_nested(one.type)
-        and not one.name.startswith("__index_level_")
-    ]
-    allowance.keep(file.path, table.num_rows * len(others) * CELL_BYTES)
-    rows = zip(paths, *(_cells(table, name) for name in others), strict=True)
-    contents.picture_tables.append((file.path, [[key, *others], *map(list, rows)]))
+
+
+def _add_masks(contents: Contents, paths: list[str], cells: Any, key: str) -> None:
+    for path, cell in zip(paths, cells, strict=True):
+        if mask := _picture(f"{path}:{key}", cell):
+            contents.allowance.keep(path, len(mask.content))
+            contents.masks.paths[mask.path] = mask, path
+
+
+def _add_other_columns(
+    contents: Contents, name: str, paths: list[str], table: Any, key: str
+) -> None:
+    """As a table of labels. pandas saves its index as a column."""
+    others = [one for one in table.column_names if not one.startswith("__index_level_")]
+    contents.allowance.keep(name, len(paths) * len(others) * CELL_BYTES)
+    rows = zip(paths, *(_cells(table, one) for one in others), strict=True)
+    contents.picture_tables.append((name, [[key, *others], *map(list, rows)]))
 
 
 def _holds_files(kind: Any) -> bool:

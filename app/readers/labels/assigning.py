@@ -1,14 +1,14 @@
 """Handing out labels or groups that were given, in a field or a file, to the samples."""
 
-from collections import Counter
+from posixpath import dirname
 from typing import Literal
 
 from tensormachines.app.readers.contents import Contents
-from tensormachines.app.readers.file_samples import share_out
+from tensormachines.app.readers.file_samples import FileSamples, share_out
 from tensormachines.app.readers.guards import blaming
 from tensormachines.app.readers.labels.file_names import FileNames
 from tensormachines.app.readers.labels.files import LabelFile, LabelList, read_label_file
-from tensormachines.app.readers.labels.label_table import LabelTable
+from tensormachines.app.readers.labels.label_table import LabelTable, rival_tables
 from tensormachines.app.readers.labels.splits import leave_out
 from tensormachines.app.readers.labels.values import array_labels, checked_labels, one_each
 from tensormachines.app.readers.results import Upload
@@ -16,6 +16,7 @@ from tensormachines.core.errors import DataError
 from tensormachines.core.samples import Label
 
 Role = Literal["labels", "groups"]
+_Row = tuple[str | None, Label, str]  # the file if it was sent, its label, and the table
 
 
 def read_uploaded(contents: Contents, uploads: list[Upload]) -> list[LabelFile]:
@@ -57,65 +58,60 @@ def assign_files(contents: Contents, role: Role, files: list[LabelFile]) -> None
     tables = [file for file in files if isinstance(file, LabelTable)]
     if not tables:
         listed = [value for file in files if isinstance(file, LabelList) for value in file.labels]
-        return assign(contents, role, names, listed)
-    by_path = _by_path(
-        contents, tables, contents.options.fields.label_column if role == "labels" else None
-    )
+        assign(contents, role, names, listed)
+        return
+    rows = _rows(tables, contents.options.fields.label_column if role == "labels" else None)
+    by_path = _by_path(rows, tables)
     for file in contents.samples:
         setattr(file, role, [by_path[file.path]] * len(file) if file.path in by_path else None)
-    parts = {file.split for file in contents.samples if file.path in by_path}
-    lacking = [
-        one
-        for one in contents.samples
-        if one.path not in by_path and one.split in (*parts, "train")
+    _settle_unlisted(contents, by_path, names)
+    if absent := [label for path, label, _ in rows if path is None]:
+        lost = ", ".join(sorted(map(str, set(absent) - set(by_path.values())))[:20])
+        classes = f" No file has these labels: {lost}." if lost else ""
+        contents.notes.append(f"Rows of {names} that name no sample: {len(absent)}.{classes}")
+
+
+def _rows(tables: list[LabelTable], column: int | str | None) -> list[_Row]:
+    return [
+        (path, label, table.name)
+        for table in tables
+        for path, label in zip(table.paths, table.labels(column), strict=False)
+        if label != ""
     ]
-    listed_folders = {path.rpartition("/")[0] for path in by_path}
-    for file in lacking if not contents.options.fields.skip_incomplete else ():
-        if len(listed_folders) > 1 or file.path.rpartition("/")[0] in listed_folders:
-            raise DataError(
-                f"{file.path} has no row in {names}, or an empty one: add its value, or give "
-                "`skip_incomplete=true` to leave such files out.",
-                field="skip_incomplete",
-                choices=[True],
-            )
-    return leave_out(contents, lacking, f"has no row in {names}")
 
 
-def _by_path(
-    contents: Contents, tables: list[LabelTable], column: int | str | None
-) -> dict[str, Label]:
+def _by_path(rows: list[_Row], tables: list[LabelTable]) -> dict[str, Label]:
     found: dict[str, tuple[Label, str]] = {}
-    absent = Counter[Label]()
-    for table in tables:
-        for path, label in zip(table.paths, table.labels(column), strict=False):
-            if path is None or label == "":
-                absent[label] += path is None
-                continue
-            earlier, source = found.setdefault(path, (label, table.name))
-            if earlier != label and source == table.name:
-                raise DataError(
-                    f"{source} gives {path} two different labels: keep one. A model learns "
-                    "one label a picture, and no boxes as in detection."
-                )
-            if earlier != label:
-                raise rival_files(tables, f"give {path} different labels")
-    if not any(
-        file.path in found and file.split in (None, "train") for file in contents.samples
-    ) and not any(t.split for t in tables if found):
-        raise DataError(
-            f"{tables[0].name} holds no labels for these files: fill them in, or give "
-            "`labels_from=none`.",
-            "labels_from",
-            ["none"],
-        )
-    if absent.total():
-        lost = sorted(map(str, set(absent) - {"", *(label for label, _ in found.values())}))
-        classes = f" No file has these labels: {', '.join(lost[:20])}." if lost else ""
-        contents.notes.append(f"Rows that name no uploaded sample: {absent.total()}.{classes}")
+    for path, label, table in rows:
+        earlier, source = found.setdefault(path, (label, table)) if path else (label, table)
+        if earlier != label and source != table:
+            raise rival_tables(tables, f"give {path} different labels")
+        if earlier != label:
+            raise DataError(
+                f"{table} gives {path} two different labels: keep one. A model learns one label a "
+                "picture, and no boxes as in detection."
+            )
+    if not found:
+        message = f"{tables[0].name} holds no labels: fill them in, or give `labels_from=none`."
+        raise DataError(message, field="labels_from", choices=["none"])
     return {path: label for path, (label, _) in found.items()}
 
 
-def rival_files(tables: list[LabelTable], fault: str) -> DataError:
-    names = [table.name for table in tables]
-    message = f"{', '.join(names[:8])} {fault}: choose one with `label_file`."
-    return DataError(message, "label_file", names)
+def _settle_unlisted(contents: Contents, by_path: dict[str, Label], names: str) -> None:
+    """A part of a split may have no labels, and so may a folder beside the one that has them."""
+    parts = {"train", *(file.split for file in contents.samples if file.path in by_path)}
+    unlisted = [one for one in contents.samples if one.split in parts and one.path not in by_path]
+    if unlisted and not (contents.options.fields.skip_incomplete or _lie_apart(unlisted, by_path)):
+        raise DataError(
+            f"{unlisted[0].path} has no row in {names}, or an empty one: add its value, or give "
+            "`skip_incomplete=true` to leave such files out.",
+            field="skip_incomplete",
+            choices=[True],
+        )
+    leave_out(contents, unlisted, f"has no row in {names}")
+
+
+def _lie_apart(unlisted: list[FileSamples], by_path: dict[str, Label]) -> bool:
+    folders = set(map(dirname, by_path))
+    has_classes = len(folders) == 1 < len(set(by_path.values()))
+    return has_classes and folders.isdisjoint(dirname(file.path) for file in unlisted)

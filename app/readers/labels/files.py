@@ -37,19 +37,31 @@ def find_label_files(contents: Contents) -> list[LabelFile]:
     names, fields = FileNames([file.path for file in contents.samples]), contents.options.fields
     found: list[LabelFile | None] = [label_table(*one, names) for one in contents.picture_tables]
     stems = {stem(file.path) for file in contents.samples}
-    for file in (file for file in contents.tables if stem(file.path) not in stems):
-        chosen = file.path == fields.label_file
-        try:
-            found.append(read_label_file(file, names, contents, declared=chosen))
-        except DataError:
-            if chosen or (names_labels(stem(file.path)) and not fields.labels_from):
-                raise
+    tables = [file for file in contents.tables if stem(file.path) not in stems]
+    found += [_try_reading(file, names, contents) for file in tables]
+    if len(tables) < len(contents.tables):  # beside a file of boxes a picture, a list names classes
+        found = [file for file in found if isinstance(file, LabelTable)]
     files = list(filter(None, found))
-    if fields.label_file is None:
-        return files
-    first = next((file for file in files if file.name == fields.label_file), None)
+    return files if fields.label_file is None else _chosen(files, fields.label_file)
+
+
+def _try_reading(file: TableFile, names: FileNames, contents: Contents) -> LabelFile | None:
+    fields = contents.options.fields
+    chosen = file.path == fields.label_file
+    try:
+        return read_label_file(
+            file, names, contents, declared=chosen or fields.labels_from == "table"
+        )
+    except DataError:
+        if chosen or (names_labels(stem(file.path)) and fields.labels_from in (None, "table")):
+            raise
+        return None
+
+
+def _chosen(files: list[LabelFile], name: str) -> list[LabelFile]:
+    first = next((file for file in files if file.name == name), None)
     if first is None:
-        message = f"`label_file={fields.label_file}` is no file of labels in this upload."
+        message = f"`label_file={name}` is no file of labels in this upload."
         raise OptionError(message, "label_file", [file.name for file in files])
     if isinstance(first, LabelList):
         return [first]
@@ -72,11 +84,17 @@ def read_label_file(
         words = [str(row[0]).rsplit(maxsplit=1) for row in rows]
         if any(len(row) == 2 and row[0] in names for row in words):  # a file, a space, its label
             return label_table(file.path, [[*row, ""][:2] for row in words], names)
-        if declared or fields.labels_from == "table":
-            headed = header_key(str(rows[0][0])) in (*HEADERS[:-1], "group", "groups")
-            cells = [row[0] for row in rows[headed if fields.header is None else fields.header :]]
-            return LabelList(file.path, cells if typed else [text_label(str(c)) for c in cells])
+        if declared:
+            return _label_list(
+                file.path, [row[0] for row in rows], fields.header, typed=bool(typed)
+            )
     return label_table(file.path, rows, names, typed=bool(typed))
+
+
+def _label_list(name: str, cells: list[Label], header: bool | None, *, typed: bool) -> LabelList:
+    headed = header_key(str(cells[0])) in (*HEADERS[:-1], "group", "groups")
+    cells = cells[headed if header is None else header :]
+    return LabelList(name, cells if typed else [text_label(str(cell)) for cell in cells])
 
 
 def _json_rows(file: TableFile, names: FileNames) -> Sequence[Sequence[Label]] | None:

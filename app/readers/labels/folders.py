@@ -6,22 +6,19 @@ from itertools import takewhile
 
 from tensormachines.app.readers.file_samples import FileSamples
 from tensormachines.app.readers.labels.names import DATE
+from tensormachines.app.readers.labels.words import split_of
 from tensormachines.app.readers.options import ReadFields
 from tensormachines.core.errors import DataError, OptionError
 
 _CAMERA_FOLDER = re.compile(rf"1\d\d[A-Z_][A-Z\d_]{{4}}|(?=\d+[-.])({DATE})([ T].*)?")  # 100APPLE
+_PIECE = re.compile(r"(part|images?|imgs)[-_ ]?\d+", re.I)
 
 
 def folder_labels(files: Sequence[FileSamples], fields: ReadFields) -> list[str] | None:
     """Each file's class folder, or None unless the files lie in different folders."""
-    distinct, level = {tuple(file.folders) for file in files}, fields.folder_level
-    if level is not None:
-        shallow = next((file for file in files if file.path.count("/") < level), None)
-        if shallow and shallow.split in (None, "train"):
-            raise OptionError(
-                f"`folder_level={level}` is deeper than the folders of {shallow.path}."
-            )
-        return None if shallow else [file.path.split("/")[level - 1] for file in files]
+    if fields.folder_level is not None:
+        return _at_level(files, fields.folder_level)
+    distinct = {tuple(file.folders) for file in files}
     if len(distinct) < 2:
         return None
     depth = shared_depth(files)
@@ -44,6 +41,26 @@ def folder_labels(files: Sequence[FileSamples], fields: ReadFields) -> list[str]
         )
     by_camera = all(_CAMERA_FOLDER.fullmatch(parts[depth]) for parts in distinct)
     return None if by_camera and not fields.labels_from else [one.folders[depth] for one in files]
+
+
+def _at_level(files: Sequence[FileSamples], level: int) -> list[str] | None:
+    shallow = next((file for file in files if file.path.count("/") < level), None)
+    if shallow and shallow.split in (None, "train"):
+        raise OptionError(f"`folder_level={level}` is deeper than the folders of {shallow.path}.")
+    return None if shallow else [file.path.split("/")[level - 1] for file in files]
+
+
+def lone_folder(part: Sequence[FileSamples], whole: Sequence[FileSamples]) -> str:
+    """The folder that a part lies in, or "". In a split, not one that holds the `whole` set."""
+    if part[0].split is None:
+        return "".join(part[0].folders[-1:])
+    name = next((name for name in reversed(part[0].folders) if not split_of(name)), "")
+    return "" if whole and all(name in file.folders for file in whole) else name
+
+
+def has_class_folders(files: Sequence[FileSamples]) -> bool:
+    """Large sets are cut into folders such as images_001 and part_2, which are none."""
+    return len({_PIECE.sub("", "/".join(file.folders)) for file in files}) > 1
 
 
 def shared_depth(files: Sequence[FileSamples]) -> int:

@@ -30,40 +30,53 @@ class LabelTable:
         self.named = [self.keys[key] for key in HEADERS if key in self.keys][:1]
         self.named = self.named or [self.keys[key] for key in _LIKELY_HEADERS if key in self.keys]
         self.split = split_and_role(stem(self.name))[0]
-        self.splits: dict[str | None, str | None] = {}
-        self.others = [at for at in self.columns if self.header.get(at) != ""]
-        for at in [at for at in self.others if at not in self.named]:
-            parts = [split_of(str(cell)) for cell in self.columns[at]]
-            if at == self.keys.get("is_valid"):  # as fastai writes it
-                parts = ["val" if one in (1, "True") else "train" for one in self.columns[at]]
-            if 2 * parts.count(None) < len(parts):
-                self.splits = self.splits or dict(zip(self.paths, parts, strict=True))
-                self.others.remove(at)
+        parts = {at: self._parts(at) for at in self.columns}
+        self.splits = dict(zip(self.paths, next(filter(None, parts.values()), []), strict=False))
+        self.others = [at for at in self.columns if self.header.get(at) != "" and not parts[at]]
+
+    def _parts(self, at: int) -> list[str | None]:
+        """The part of a split that each row is in, if this column tells that."""
+        cells = self.columns[at]
+        if at == self.keys.get("is_valid"):  # as fastai writes it
+            return ["val" if cell in (1, "True", "true") else "train" for cell in cells]
+        parts = [] if at in self.named else [split_of(str(cell)) for cell in cells]
+        return parts if 2 * parts.count(None) < len(parts) else []
 
     def labels(self, wanted: int | str | None) -> list[Label]:
-        """One a row, "" where it has none. No list at all if no column could hold them."""
+        """One a row, "" where it has none."""
         if wanted is not None:
-            last = max(self.columns, default=0)
-            numbers = {str(at): at for at in self.columns} | {"first": 1, "last": last, "-1": last}
-            if (at := (self.keys | numbers).get(header_key(str(wanted)), 0)) not in self.columns:
-                raise self._question(f"`label_column={wanted}` is no column of {self.name}")
-            return self.columns[at]
-        if len(self.named) == 1 or not self.others:
-            return self.columns[self.named[0]] if self.named else []
-        first, *more = columns = [self.columns[at] for at in self.others]
-        if not more and (not self.header or len(set(first)) < len(first)):
-            return first
+            return self._column(wanted)
+        if len(self.named) == 1:
+            return self.columns[self.named[0]]
+        columns = [self.columns[at] for at in self.others]
+        if len(columns) == 1 and (not self.header or len(set(columns[0])) < len(columns[0])):
+            return columns[0]
         if not self.header or not all(map({0, 1}.issuperset, columns)):
             raise self._question(f"It is unclear which column of {self.name} is the label")
-        if max(map(sum, rows := list(zip(*columns, strict=True)))) > 1:
+        rows = list(zip(*columns, strict=True))
+        if any(row.count(1) > 1 for row in rows):
             raise self._question(f"{self.name} gives a file several labels, but a model learns one")
         classes = [text_label(self.header[at]) for at in self.others]
         return [classes[row.index(1)] if 1 in row else "" for row in rows]
+
+    def _column(self, wanted: int | str) -> list[Label]:
+        last = max(self.columns, default=0)
+        numbers = {str(at): at for at in self.columns} | {"first": 1, "last": last, "-1": last}
+        at = (self.keys | numbers).get(header_key(str(wanted)), 0)
+        if at not in self.columns:
+            raise self._question(f"`label_column={wanted}` is no column of {self.name}")
+        return self.columns[at]
 
     def _question(self, cause: str) -> DataError:
         choices = [self.header.get(at, at) for at in self.others]
         cure = f"give `label_column` as one of {', '.join(map(str, choices[:20]))}"
         return DataError(f"{cause}: {cure}, or `labels_from=folders`.", "label_column", choices)
+
+
+def rival_tables(tables: list[LabelTable], fault: str) -> DataError:
+    names = [table.name for table in tables]
+    message = f"{', '.join(names[:8])} {fault}: choose one with `label_file`."
+    return DataError(message, "label_file", names)
 
 
 def label_table(

@@ -1,16 +1,21 @@
 """Making sure that no label and no class of an upload is lost in silence."""
 
 import re
+from pathlib import PurePosixPath
 
 from tensormachines.app.readers.contents import Contents
+from tensormachines.app.readers.file_samples import FileSamples
 from tensormachines.app.readers.formats.name_encodings import encoding_question, is_garbled
-from tensormachines.app.readers.formats.registry import stem
+from tensormachines.app.readers.formats.registry import is_system_file, stem
+from tensormachines.app.readers.labels.file_names import FileNames
+from tensormachines.app.readers.labels.files import read_label_file
+from tensormachines.app.readers.labels.folders import shared_depth
 from tensormachines.app.readers.labels.names import name_labels
 from tensormachines.app.readers.results import LabelSource
 from tensormachines.core.errors import DataError
 from tensormachines.core.samples import label_key
 
-_ABOUT_LABELS = re.compile(r"label|annotation|classes|ground_?truth", re.I)
+_ABOUT_LABELS = re.compile(r"(?<!un)label|annotation|classes|ground_?truth", re.I)
 _NAMES_PICTURES = re.compile(rb"\w\.(jpe?g|png|bmp|tiff?|webp|pgm)\b", re.I)
 
 
@@ -19,12 +24,18 @@ def check_nothing_is_lost(contents: Contents, source: LabelSource) -> None:
     classes = {label_key(label) for file in contents.samples for label in set(file.labels or ())}
     if source in ("folders", "names"):
         _check_encoding(contents, classes)
-    if contents.unread and source in ("folders", "names", "none") and fields.labels_from != "none":
+    if source in ("folders", "names", "none") and fields.labels_from != "none":
         _check_unread(contents, source, classes)
-    if fields.labels_from is None and source in ("folders", "none") and len(classes) < 2:
-        if classes.isdisjoint(map(label_key, model.classes if model else ())):
-            _check_unused(contents)
+    known = map(label_key, model.classes if model else ())
+    if (
+        not fields.labels_from
+        and source in ("folders", "none")
+        and len(classes) < 2
+        and classes.isdisjoint(known)
+    ):
+        _check_unused(contents)
         if source == "none":
+            _check_left_out(contents)
             contents.notes.append(
                 "No labels were found: class folders, `labels`, `label_column` or "
                 "`labels_from=names` would give them."
@@ -45,55 +56,78 @@ def _check_encoding(contents: Contents, classes: set[str]) -> None:
 def _check_unread(contents: Contents, source: LabelSource, classes: set[str]) -> None:
     """Is there a class of which no file could be read?"""
     paths, unread = [file.path for file in contents.samples], list(contents.unread)
-    if source == "names":
-        found = name_labels(paths + unread).labels[len(paths) :]
-        lost = {one: path for one, path in zip(found, unread, strict=True) if one != stem(path)}
-    else:
-        folders = [path.split("/")[:-1] for path in paths]
-        depths = {
-            tuple(parts[:at])
-            for parts in folders
-            for at, name in enumerate(parts)
-            if name in classes or (not classes and at == len(parts) - 1)
-        }
-        classes = classes or {name for parts in folders for name in parts}
-        lost = {
-            parts[at]: path
-            for path, parts in ((path, path.split("/")[:-1]) for path in unread)
-            for at in range(len(parts))
-            if tuple(parts[:at]) in depths
-        }
-    for label, path in lost.items():
-        if label in classes:
-            continue
-        reason = next(one["reason"] for one in contents.skipped if one["source"] == path)
-        fact = f"No file of the class {label} could be read ({path}: {reason.removesuffix('.')})"
-        serious = contents.unread[path] or source == "none" or len(classes) < 2
-        if serious and not contents.options.fields.skip_damaged:
+    find = _unread_names if source == "names" else _unread_folders
+    reasons = {one["source"]: one["reason"].removesuffix(".") for one in contents.skipped}
+    for label, path in find(paths, unread, classes).items() if unread else ():
+        fact = f"No file of the class {label} could be read ({path}: {reasons[path]})"
+        # A folder of unknown files may well be no class, if the others make a classifier.
+        if (contents.unread[path] or len(classes) < 2) and not contents.options.fields.skip_damaged:
             message = f"{fact}: mend them, or give `skip_damaged=true` to do without it."
             raise DataError(message, field="skip_damaged", choices=[True])
         contents.notes.append(f"{fact}, so it was left out.")
 
 
+def _unread_names(paths: list[str], unread: list[str], classes: set[str]) -> dict[str, str]:
+    """A file for each class that only unread files are named after."""
+    labels = name_labels(paths + unread).labels[len(paths) :]
+    pairs = zip(labels, unread, strict=True)
+    return {label: path for label, path in pairs if label not in classes and label != stem(path)}
+
+
+def _unread_folders(paths: list[str], unread: list[str], classes: set[str]) -> dict[str, str]:
+    """A file for each folder without samples beside the class folders, or beside the only one."""
+    folders = {folder for path in set(map(PurePosixPath, paths)) for folder in path.parents}
+    classes = classes or {PurePosixPath(paths[0]).parent.name}
+    homes = {folder.parent for folder in folders if folder.name and folder.name in classes}
+    return {
+        folder.name: path
+        for path in unread
+        for folder in PurePosixPath(path).parents
+        if folder.parent in homes and folder not in folders and folder.name not in classes
+    }
+
+
+def _check_left_out(contents: Contents) -> None:
+    """Folders called train, test and something else may all be classes."""
+    kept = {file.path for file in contents.samples}
+    files = [FileSamples(file.path, []) for file in contents.in_order if len(file)]
+    if stray := next((file for file in files if file.path not in kept), None):
+        level = shared_depth(files) + 1
+        raise DataError(
+            f"{stray.path} lies outside train and test: move it into one of them, or give "
+            f"`folder_level={level}` if those folders are classes.",
+            field="folder_level",
+            choices=[level],
+        )
+
+
 def _check_unused(contents: Contents) -> None:
-    """Is there a file that looks like labels?"""
+    """Is there a file that looks like labels: by its name, by its text, or as one a picture?"""
     stems = {stem(file.path) for file in contents.samples}
-    others = [one["source"] for one in contents.skipped if one["reason"] != "A system file."]
-    others = [path for path in others if path not in contents.masks.paths] + [
-        t.path for t in contents.tables
-    ]
-    suspects = [
-        path
-        for path in others
-        if path.rpartition("/")[2].rpartition(".")[0] in stems and not contents.unread.get(path)
-    ]
-    suspects += [path for path in others if _ABOUT_LABELS.search("/".join(path.split("/")[-2:]))]
-    suspects += [table.path for table in contents.tables if _NAMES_PICTURES.search(table.content)]
+    others = [one["source"] for one in contents.skipped] + [one.path for one in contents.tables]
+    suspects = [path for path in others if _may_hold_labels(contents, path, stems)]
+    for table in contents.tables:
+        if _NAMES_PICTURES.search(table.content) and not suspects:
+            if table.kind != "json":  # reading it may give a better reason
+                names = FileNames([file.path for file in contents.samples])
+                read_label_file(table, names, contents, declared=False)
+            suspects.append(table.path)
     if suspects:
         raise DataError(
-            f"{suspects[0]} looks like labels, but not one label a file: the boxes and outlines of "
-            "YOLO, COCO and Pascal VOC are for detection, and are not read. Send class folders or "
-            "a table of file names and labels, or give `labels_from=none` to learn all as normal.",
+            f"{suspects[0]} looks like labels, but not like one for each file. The boxes and "
+            "outlines of YOLO, COCO and Pascal VOC are for detection, and are not read: send class "
+            "folders or a table of file names and labels, or give `labels_from=none` to learn all "
+            "as normal.",
             field="labels_from",
             choices=["none"],
         )
+
+
+def _may_hold_labels(contents: Contents, path: str, stems: set[str]) -> bool:
+    if path in contents.masks.paths or contents.unread.get(path) or is_system_file(path):
+        return False
+    file = PurePosixPath(path)
+    return bool(
+        file.suffix
+        and (file.stem in stems or _ABOUT_LABELS.search(f"{file.parent.name}/{file.name}"))
+    )

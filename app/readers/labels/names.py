@@ -11,6 +11,7 @@ DATE = (
     r"(19|20)\d\d[-_.]?[01]\d([-_.]?[0-3]\d|$)"
     r"|[0-3]?\d[-_.][0-3]?\d[-_.]((19|20)\d\d|\d\d at)"
 )
+_DATE = re.compile(DATE)
 _COPY = re.compile(r"(?<=\d)( \(\d+\)|( -)? copy( \d+)?)$|_[a-zA-Z]+\.rf\.\w+$")  # also Roboflow's
 _TEACHABLE_MACHINE = re.compile(r"(.+)-!-\d+")
 # Where the label stands in a name, and how many files a class must have on average to believe it.
@@ -51,29 +52,35 @@ class NameLabels(NamedTuple):
 def name_labels(paths: Sequence[str]) -> NameLabels:
     """By the first pattern that fits all the names, or else most. Other names are taken whole."""
     stems = [_COPY.sub("", stem(path)) for path in paths]
-    readings = [_read(stems, pattern, least_mean) for pattern, least_mean in _PATTERNS]
-    return max(readings, key=lambda reading: reading[0])[1]
-
-
-def _read(
-    stems: list[str], pattern: re.Pattern[str], least_mean: int
-) -> tuple[tuple[int, bool], NameLabels]:
-    """The labels by one pattern, after how well it fits."""
-    matches = [pattern.fullmatch(one) for one in stems]
+    pattern, least_mean = max(_PATTERNS, key=lambda one: _fit(stems, *one))
+    matches = list(map(pattern.fullmatch, stems))
     labels = [match[1] if match else one for match, one in zip(matches, stems, strict=True)]
     if pattern is _TEACHABLE_MACHINE:
-        return (sum(map(bool, matches)), any(matches)), NameLabels(
-            labels, any(matches), all(matches)
-        )
-    fitting = [at for at, match in enumerate(matches) if match and not re.search(DATE, match[1])]
-    counts = Counter(labels[at] for at in fitting if not _CAMERA_NAME.match(stems[at]))
-    cameras = {label for label in counts if _CAMERA.fullmatch(label)}
+        return NameLabels(labels, any(matches), all(matches))
+    counts = Counter(match[1] for match in matches if match and not _CAMERA_NAME.match(match[0]))
+    sizes = _without_cameras(counts)
+    sure = sum(sizes) == len(stems) >= least_mean * len(sizes) and not any(
+        map(_is_condition, counts)
+    )
+    repeated = [size for size in sizes if size > 1]
+    return NameLabels(labels, sure or 2 * sum(repeated) > len(stems), sure)
+
+
+def _fit(stems: list[str], pattern: re.Pattern[str], least_mean: int) -> tuple[int, bool]:
+    found = [match[1] for match in map(pattern.fullmatch, stems) if match]
+    found = [label for label in found if not _DATE.search(label)]
+    return len(found), len(found) >= least_mean * len(set(found))
+
+
+def _without_cameras(counts: Counter[str]) -> list[int]:
+    """The sizes of the classes that are not a camera's prefix."""
+    cameras = set(filter(_CAMERA.fullmatch, counts))
     if 2 * len(cameras) <= len(counts):
         cameras = {label for label in cameras if label.lower() not in _ALSO_THINGS}
-    sizes = [count for label, count in counts.items() if label not in cameras]
-    plain = all(_SUBJECT.fullmatch(label) or not _CONDITION.search(label) for label in counts)
-    sure = plain and sum(sizes) == len(stems) >= least_mean * len(sizes)
-    repeated = [size for size in sizes if size > 1]
-    likely = sure or (len(repeated) > 1 and 2 * sum(repeated) > len(stems))
-    fit = len(fitting), len(fitting) >= least_mean * len({labels[at] for at in fitting})
-    return fit, NameLabels(labels, likely, sure)
+    return [
+        count for label, count in counts.items() if label not in cameras and not _DATE.search(label)
+    ]
+
+
+def _is_condition(label: str) -> bool:
+    return bool(_CONDITION.search(label)) and not _SUBJECT.fullmatch(label)

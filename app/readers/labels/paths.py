@@ -3,10 +3,11 @@
 from tensormachines.app.readers.contents import Contents
 from tensormachines.app.readers.file_samples import FileSamples
 from tensormachines.app.readers.formats.registry import stem
-from tensormachines.app.readers.labels.folders import folder_labels
+from tensormachines.app.readers.labels.folders import folder_labels, lone_folder
 from tensormachines.app.readers.labels.names import name_labels
+from tensormachines.app.readers.labels.splits import parts_of
 from tensormachines.app.readers.labels.values import text_label
-from tensormachines.app.readers.labels.words import NORMAL_NAMES, split_of
+from tensormachines.app.readers.labels.words import NORMAL_NAMES
 from tensormachines.app.readers.results import LabelSource
 from tensormachines.core.errors import DataError, OptionError
 from tensormachines.core.samples import label_key
@@ -14,80 +15,95 @@ from tensormachines.core.samples import label_key
 
 def label_by_paths(contents: Contents) -> LabelSource:
     """Each part of a split is read by itself, since a test part may have other labels or none."""
-    fields, model = contents.options.fields, contents.options.model
-    parts = [
-        [one for one in contents.samples if one.split == s] for s in (None, "train", "val", "test")
-    ]
-    parts = list(filter(None, parts))
-    by_folders = [
-        None if fields.labels_from == "names" else folder_labels(p, fields) for p in parts
-    ]
-    known = {label for labels in by_folders for label in labels or ()}
-    known.update(map(label_key, model.classes if model else ()))
-    sources: list[LabelSource] = []
-    trained: set[str] = set()
-    for part, found in zip(parts, by_folders, strict=True):
-        source: LabelSource
-        source, labels = (
-            ("folders", found) if found else _in_one_folder(contents, part, known | trained)
-        )
-        if not labels or (len(trained) > 1 and trained.isdisjoint(labels)):
-            continue
-        for file, label in zip(part, labels, strict=True):
-            file.labels = [text_label(label)] * len(file)
-        if not sources:
-            contents.notes.append(
-                f"Labels were taken from the {source}: {part[0].path} is {labels[0]}."
-            )
-        sources.append(source)
-        trained = set(labels) if part is parts[0] else trained
-    if not sources and fields.labels_from:
+    model, (first, *others) = contents.options.model, parts_of(contents.samples)
+    known = set(map(label_key, model.classes if model else ()))
+    source, trained = _read(contents, first, known)
+    _set(contents, first, source, trained)
+    for part in others:
+        own_source, labels = _read(contents, part, known.union(trained))
+        if len(set(trained)) < 2 or not set(trained).isdisjoint(labels):
+            _set(contents, part, own_source, _with_normal_as(trained, labels))
+            source = own_source if source == "none" else source
+    if source == "none" and contents.options.fields.labels_from:
         raise OptionError(
-            f"`labels_from=folders` needs class folders, and {parts[0][0].path} has none."
+            f"`labels_from=folders` needs class folders, and {first[0].path} has none."
         )
-    return sources[0] if sources else "none"
+    return source
 
 
-def _in_one_folder(
+def _set(contents: Contents, part: list[FileSamples], source: str, labels: list[str]) -> None:
+    if labels and not any(file.labels for file in contents.samples):
+        contents.notes.append(
+            f"Labels were taken from the {source}: {part[0].path} is {labels[0]}."
+        )
+    for file, label in zip(part, labels, strict=False):
+        file.labels = [text_label(label)] * len(file)
+
+
+def _with_normal_as(trained: list[str], labels: list[str]) -> list[str]:
+    """Beside train/good alone, test/ok is no defect."""
+    if len(set(trained)) != 1 or trained[0].lower() not in NORMAL_NAMES:
+        return labels
+    return [trained[0] if label.lower() in NORMAL_NAMES else label for label in labels]
+
+
+def _read(
     contents: Contents, part: list[FileSamples], known: set[str]
 ) -> tuple[LabelSource, list[str]]:
-    """known: the classes of the model, and of the other parts."""
-    wanted, model, split = (
-        contents.options.fields.labels_from,
-        contents.options.model,
-        part[0].split,
-    )
-    folder = next(
-        (name for name in reversed(part[0].folders) if not (split and split_of(name))), None
-    )
-    if split and not model and all(folder in file.folders for file in contents.samples):
-        folder = None  # it holds the whole set
-    is_class = (
-        folder in known or wanted == "folders" or (split and str(folder).lower() in NORMAL_NAMES)
-    )
-    one_each = all(file.single or file.archive or isinstance(file.values, list) for file in part)
-    if wanted == "names" or (one_each and not is_class):
-        labels, likely, sure = name_labels([file.path for file in part])
-        if wanted or (known.issuperset(labels) or (sure and not known.isdisjoint(labels))):
-            return "names", labels
-        if not (split and known) and likely and (len(set(labels)) > 1 or (model and not folder)):
-            if sure and str(folder).lower() not in NORMAL_NAMES:
-                return "names", labels
-            if not (model and folder):
-                raise _names_question(labels)
-    archives = [stem(file.archive or "").removesuffix("-samples") for file in part]
-    if all(archives) and len(set(archives)) > 1 and not (folder or split):
-        return "folders", archives
-    if folder and (model or split or wanted):
-        return "folders", [file.folders[-1] if not split else folder for file in part]
-    return "none", []
+    """known: the classes of the model, and of the training part."""
+    fields, model = contents.options.fields, contents.options.model
+    if fields.labels_from == "names":
+        return "names", name_labels([file.path for file in part]).labels
+    if labels := folder_labels(part, fields):
+        return "folders", labels
+    folder = lone_folder(part, () if model else contents.samples)
+    if (
+        not fields.labels_from
+        and folder not in known
+        and (labels := _by_names(contents, part, folder, known))
+    ):
+        return "names", labels
+    if folder and (model or part[0].split or fields.labels_from):
+        return "folders", [folder] * len(part)
+    labels = _by_archives(part)
+    return "folders" if labels else "none", labels
 
 
-def _names_question(labels: list[str]) -> DataError:
-    shown = ", ".join(sorted(set(labels))[:8])
+def _by_archives(part: list[FileSamples]) -> list[str]:
+    names = [stem(file.archive or "").removesuffix("-samples") for file in part]
+    several = all(names) and len(set(names)) > 1
+    return names if several and not part[0].split and not any(f.folders for f in part) else []
+
+
+def _by_names(
+    contents: Contents, part: list[FileSamples], folder: str, known: set[str]
+) -> list[str]:
+    if not all(map(_is_named_by_its_class, part)):
+        return []
+    labels, likely, sure = name_labels([file.path for file in part])
+    if known.issuperset(labels):
+        return labels
+    model, split, is_normal = contents.options.model, part[0].split, folder.lower() in NORMAL_NAMES
+    several = len(set(labels)) > 1
+    if sure and not is_normal and (several or (model and not folder)):
+        return labels
+    folder_is_label = folder and (model or split)
+    if likely and several and not folder_is_label and split in (None, "train"):
+        raise _names_question(labels, is_split=bool(split))
+    return []
+
+
+def _is_named_by_its_class(file: FileSamples) -> bool:
+    """Loose tables and stacks of arrays, as day_1.csv beside week_2.csv, are not."""
+    return bool(file.single or file.archive or isinstance(file.values, list))
+
+
+def _names_question(labels: list[str], *, is_split: bool) -> DataError:
+    other = "folders" if is_split else "none"  # which leaves a test part its class folders
     return DataError(
-        f"The names of the files could be classes ({shown}), or say how they were taken: give "
-        "`labels_from=names` to learn them, or `labels_from=none` to learn all as normal.",
+        f"The names of the files could be classes ({', '.join(sorted(set(labels))[:8])}), or say "
+        f"how they were taken: give `labels_from=names` to learn them, or `labels_from={other}` to "
+        "learn all as normal.",
         field="labels_from",
-        choices=["names", "none"],
+        choices=["names", other],
     )

@@ -7,51 +7,69 @@ from tensormachines.app.readers.contents import Contents
 from tensormachines.app.readers.file_samples import FileSamples
 from tensormachines.app.readers.formats.registry import stem
 from tensormachines.app.readers.labels.folders import shared_depth
-from tensormachines.app.readers.labels.label_table import LabelTable
+from tensormachines.app.readers.labels.label_table import LabelTable, rival_tables
 from tensormachines.app.readers.labels.words import split_of
 from tensormachines.core.errors import DataError
 
 _NO_CLASS = re.compile(r"test(ing)?[-_ ]?(\d|set|data|images)?|unlabell?ed.*|to_predict", re.I)
+_Splits = dict[str | None, str | None]
 
 
 def mark_splits(contents: Contents, tables: list[LabelTable]) -> None:
     """Sets `split`, and `folders` without the part's own. Leaves out what is in no part."""
     files, level = contents.samples, contents.options.fields.folder_level
-    shared = shared_depth(files)
-    several = len({file.archive for file in files}) > 1
-    stated = {path: part for table in tables for path, part in table.splits.items()}
-    listed = {path: t.split for t in tables if t.split for path in t.paths if path}
+    shared, several = shared_depth(files), len({file.archive for file in files}) > 1
+    by_column, by_table = _listed_splits(tables)
     for file in files:
-        by_archive = split_of(stem(file.archive)) if several and file.archive else None
-        places = [at for at in range(shared, len(file.folders)) if at + 1 != level]
-        at = next((at for at in places if split_of(file.folders[at])), None)
-        by_folder = None if by_archive or at is None else split_of(file.folders.pop(at))
-        by_name = None if file.single else split_of(stem(file.path))
-        found = stated.get(file.path), file.split, by_archive, by_folder, by_name
-        file.split = next(filter(None, found), listed.get(file.path))
+        by_path = split_of(stem(file.archive or "")) if several else None
+        by_path = by_path or _split_by_path(file, shared, level)
+        file.split = by_column.get(file.path) or file.split or by_path or by_table.get(file.path)
+    if not _keep_split(contents):
+        for file in files:
+            file.split, file.folders = None, file.path.split("/")[:-1]
+        if level is None:
+            _set_apart(contents, shared)
+
+
+def _listed_splits(tables: list[LabelTable]) -> tuple[_Splits, _Splits]:
+    """By a column of a table, and by the name of a table, as test.csv."""
+    pairs = {pair for table in tables for pair in table.splits.items() if all(pair)}
+    if len(dict(pairs)) < len(pairs):
+        raise rival_tables([one for one in tables if one.splits], "split the files differently")
+    by_name = sorted(tables, key=lambda table: table.split != "train")  # val.txt after trainval.txt
+    return dict(pairs), {path: one.split for one in by_name if one.split for path in one.paths}
+
+
+def _split_by_path(file: FileSamples, shared: int, class_level: int | None) -> str | None:
+    for at in range(shared, len(file.folders)):
+        if at + 1 != class_level and split_of(file.folders[at]):
+            return split_of(file.folders.pop(at))
+    return None if file.single else split_of(stem(file.path))
+
+
+def _keep_split(contents: Contents) -> bool:
+    """Is there a training part and another? If there is only the first, it may still stand out."""
+    files = contents.samples
     train, rest = ([one for one in files if one.split == part] for part in ("train", None))
-    if train and len(train) + len(rest) < len(files):
-        return _leave_out_strays(contents, rest, train)
-    if folder_count(train) > 1 == folder_count(rest):  # classes under train, and one more folder
+    is_split = 0 < len(train) < len(files) - len(rest)
+    if is_split or folder_count(train) > 1 == folder_count(rest):
         _leave_out_strays(contents, rest, train)
-    for file in files:
-        file.split, file.folders = None, file.path.split("/")[:-1]
-    return None if level else _set_apart(contents, shared)
+    return is_split
 
 
 def _set_apart(contents: Contents, depth: int) -> None:
     """A folder called test or unlabelled beside class folders is no class."""
     files = contents.samples
     apart = [file for file in files if _NO_CLASS.fullmatch("".join(file.folders[depth:][:1]))]
-    if apart and folder_count(files) - folder_count(apart) > 1:
-        if folder_count(apart) == 1:
-            return leave_out(contents, apart, "has no classes; `folder_level` would make it one")
-        for file in files:
-            file.split = "train"
-        for file in apart:
-            file.split = "test"
-            del file.folders[depth]
-    return None
+    if not apart or folder_count(files) - folder_count(apart) < 2:
+        return
+    if folder_count(apart) == 1:
+        leave_out(contents, apart, "has no classes; `folder_level` would make it one")
+        return
+    for file in files:
+        file.split = "test" if _NO_CLASS.fullmatch("".join(file.folders[depth:][:1])) else "train"
+    for file in apart:
+        del file.folders[depth]
 
 
 def _leave_out_strays(
@@ -77,6 +95,12 @@ def leave_out(contents: Contents, files: list[FileSamples], reason: str) -> None
         contents.skip(place, f"It {reason}.")
     if places:
         contents.notes.append(f"{len(paths):,} files were not used: {places[0]} {reason}.")
+
+
+def parts_of(files: list[FileSamples]) -> list[list[FileSamples]]:
+    """Those that there are, the training part first."""
+    parts = ([one for one in files if one.split == part] for part in (None, "train", "val", "test"))
+    return list(filter(None, parts))
 
 
 def held_out_part(files: list[FileSamples]) -> list[FileSamples]:
