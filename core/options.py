@@ -21,6 +21,7 @@ Rate = Annotated[float, Interval(gt=0, lt=1)]
 Size = Annotated[int, Interval(ge=1, le=65_536)]
 Shape = Annotated[tuple[Size, ...], Len(1, 8)]
 
+FALSE_ALARM_RATE, PEOPLE_STRANGER_RATE = 0.05, 0.01
 ONE_CLASS_ALGORITHMS = ("ocstm", "residual")
 _TWINS = ("lls-tstm", "nls-tstm", "tstm")
 _CLASSIFIERS = (*_TWINS, "stm")
@@ -53,9 +54,11 @@ class OptionFields:
             _ALTERNATING,
         ),
     )
-    features: Literal["auto", "raw", "gradients"] = field(
+    features: Literal["auto", "raw", "gradients", "face"] = field(
         default="auto",
-        metadata=_option("Train on the values as they are, or on their gradients."),
+        metadata=_option(
+            "Train on the values as they are, their gradients, or embeddings of faces."
+        ),
     )
     shape: Shape | None = field(
         default=None,
@@ -134,9 +137,20 @@ class OptionFields:
             ONE_CLASS_ALGORITHMS,
         ),
     )
-    false_alarm_rate: Rate = field(
-        default=0.05,
-        metadata=_option("The share of ordinary unseen samples that may get `is_anomaly`."),
+    false_alarm_rate: Rate | None = field(
+        default=None,
+        metadata=_option(
+            "The share of ordinary unseen samples that may get `is_anomaly`. Left out: 0.05, "
+            "unless the threshold follows `stranger_rate`."
+        ),
+    )
+    stranger_rate: Rate | None = field(
+        default=None,
+        metadata=_option(
+            "The share of strangers, who are of no known class, that may pass without "
+            "`is_anomaly`. It needs a face model or three classes. Left out: 0.01 for a set of "
+            "people, unless `false_alarm_rate` is given."
+        ),
     )
 
 
@@ -151,6 +165,10 @@ class Options(OptionFields):
             check_value(option.name, getattr(self, option.name), option.type)
         if self.sigma is not None and self.kernel_of(self.algorithm) == "linear":
             raise OptionError("`sigma` does not apply to a linear machine: it needs `kernel=rbf`.")
+        if self.stranger_rate and self.false_alarm_rate:
+            raise OptionError(
+                "`stranger_rate` and `false_alarm_rate` each set the threshold: give only one."
+            )
         if self.algorithm != "auto":
             self.check_applies_to(self.algorithm)
 

@@ -17,6 +17,7 @@ COMMANDS = {
     "demo": "Run the service, train it on handwritten digits and show some answers.",
     "train": "Train a model on a running service.",
     "predict": "Get labels and anomaly scores for files.",
+    "networks": "List the pretrained networks, download them, or fill a folder with them.",
     "models": "List, show, roll back and delete models.",
     "key": "Print the API key of the service on this machine.",
 }

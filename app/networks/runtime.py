@@ -9,6 +9,7 @@ from typing import Any
 from tensormachines.app.networks import files, graphs
 from tensormachines.app.networks.catalogue import NETWORKS
 from tensormachines.app.networks.hub import Progress
+from tensormachines.app.processes import child
 from tensormachines.app.resources import cpu_quota
 from tensormachines.core.originals import Array
 
@@ -42,6 +43,7 @@ def loaded_bytes() -> int:
 def _open(name: str, progress: Progress | None) -> Any:
     network = NETWORKS[name]
     weights = files.fetch(network.weights, progress)
+    child.keep(network.memory)
     if os.path.exists(kept := graphs.kept_graph(name)):  # noqa: PTH110
         with suppress(Exception):  # A damaged graph is built again.
             return _session(str(kept), network.threaded)

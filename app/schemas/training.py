@@ -27,6 +27,9 @@ class SampleFields(ReadFields):
 class Report(BaseModel):
     """What training found. The methods page of the docs explains each part."""
 
+    warnings: list[str] = Field(
+        [], description="What was missing, such as a network, and the remedy. Show these first."
+    )
     algorithm: str = Field(description="The machine that was trained.")
     params: dict[str, Any] = Field(description="Its settings, given or chosen.")
     approximate: bool = Field(description="Whether the kernel was approximated, to fit the size.")
@@ -42,12 +45,15 @@ class Report(BaseModel):
     tried: list[dict[str, Any]] = Field(description="The settings that were compared.")
     convergence: dict[str, Any] = Field(description="Whether the fit converged, and its rounds.")
     anomaly: dict[str, Any] = Field(
-        description="The threshold, the false alarm rate to expect, and a histogram of scores."
+        description="The threshold, false alarms and strangers to expect, and a histogram."
     )
     suspects: list[dict[str, Any]] = Field(description="Samples that look mislabelled.")
     skipped: list[dict[str, str]] = Field(description="What was left out of the upload, and why.")
     labels_from: str = Field(description="Where the labels were found.")
     crop: Literal["face", "none"] = Field(description="Whether faces are cut out of pictures.")
+    several_faces: list[dict[str, Any]] = Field(
+        [], description="Photos that show several faces, and which one was enrolled from each."
+    )
     notes: list[str] = Field(description="Anything else worth knowing, in sentences.")
     seconds: float = Field(description="The time that reading and training took.")
 

@@ -13,9 +13,8 @@ from tensormachines.core.originals import Array
 
 SIDE = 112
 # Where the face network expects the five landmarks in its square (ArcFace's template).
-TEMPLATE = np.array(
-    [38.2946 + 51.6963j, 73.5318 + 51.5014j, 56.0252 + 71.7366j]
-    + [41.5493 + 92.3655j, 70.7299 + 92.2041j]
+TEMPLATE = np.array([38.2946, 73.5318, 56.0252, 41.5493, 70.7299]) + 1j * np.array(
+    [51.6963, 51.5014, 71.7366, 92.3655, 92.2041]
 )
 _MIDDLE = TEMPLATE.mean()
 _SPREAD = TEMPLATE - _MIDDLE
@@ -71,7 +70,9 @@ def _transformed(picture: Image.Image, pose: Pose, side: int) -> Image.Image:
         picture = picture.reduce(step, (left, top, right, bottom))
         factor, origin = factor / step, (origin - complex(left, top)) / step
     matrix = (factor.real, -factor.imag, origin.real, factor.imag, factor.real, origin.imag)
-    return picture.transform((side, side), Image.Transform.AFFINE, matrix, Image.Resampling.BILINEAR)
+    return picture.transform(
+        (side, side), Image.Transform.AFFINE, matrix, Image.Resampling.BILINEAR
+    )
 
 
 def _span(places: Array, length: int) -> tuple[int, int]:

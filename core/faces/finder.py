@@ -3,6 +3,7 @@
 from typing import ClassVar, NamedTuple, Protocol
 
 from tensormachines.core.originals import Array, Networks, Original
+from tensormachines.core.preprocessing.images import shrink
 
 
 class Box(NamedTuple):
@@ -23,10 +24,15 @@ class Face(NamedTuple):
     """box: (left, top, width, height) as shares of the photo's longer side.
 
     cut: the face at the finder's own size, as the original of a sample.
+    frame: a reduced copy of it, where there is one that spares loading it.
     """
 
     box: Array
     cut: Original
+    frame: Array | None = None
+
+    def reduced(self, side: int) -> Array:
+        return shrink(self.cut.picture(), side) if self.frame is None else self.frame
 
     def box_in(self, height: int, width: int) -> Box:
         return Box(*(round(edge * max(height, width)) for edge in self.box)).within(height, width)

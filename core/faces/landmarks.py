@@ -13,7 +13,15 @@ import numpy as np
 from PIL import Image
 
 from tensormachines.core.faces import yunet
-from tensormachines.core.faces.alignment import SIDE, TEMPLATE, Pose, as_points, cut_coarsely, levels_of, pose_of
+from tensormachines.core.faces.alignment import (
+    SIDE,
+    TEMPLATE,
+    Pose,
+    as_points,
+    cut_coarsely,
+    levels_of,
+    pose_of,
+)
 from tensormachines.core.originals import Array, Networks
 
 WHOLE_SIDE = 400  # a larger picture is first halved, which still shows faces 30 pixels wide
@@ -56,7 +64,9 @@ def find_faces(picture: Image.Image, networks: Networks) -> list[Face]:
     if all(face.score < SURE_SCORE for face in faces):
         others = _confirmed(picture, _rotated(picture, networks), networks, SURE_SCORE)
         faces = _distinct(faces + others)
-    return faces or _confirmed(picture, _filling(picture, networks), networks, FACE_SCORE)
+    if not faces and side < 1.5 * min(picture.size):  # It may be cut too tightly for the scan.
+        return _confirmed(picture, [filling(*picture.size)], networks, FACE_SCORE)
+    return faces
 
 
 def _places(parts: Iterable[yunet.Detections]) -> list[Array]:
@@ -86,21 +96,20 @@ def _rotated(picture: Image.Image, networks: Networks) -> list[Array]:
     """Places in a picture that is far from upright."""
     scale = -(-max(picture.size) // ROTATED_SIDE)
     small = picture.reduce(scale)
-    places = []
+    places: list[Array] = []
     for degrees in ROTATIONS:
         rotated = small.rotate(degrees, expand=degrees % 90 == 0)
         factor = cmath.rect(scale, math.radians(degrees))
         pose = Pose(factor, _middle(*picture.size) - factor * _middle(*rotated.size))
         found = yunet.detect(levels_of(rotated), networks, 2 * PROPOSING_SCORE)
-        places += map(pose, _places([found]))
+        places += [pose(each) for each in _places([found])]
     return places
 
 
-def _filling(picture: Image.Image, networks: Networks) -> list[Array]:
-    """The place of a face that is cut so tightly that the scan saw none."""
-    factor = max(picture.size) / (0.8 * SIDE)
-    pose = Pose(factor, _middle(*picture.size) - factor * TEMPLATE[2] + 8j * factor)
-    return [pose(TEMPLATE)] if max(picture.size) < 1.5 * min(picture.size) else []
+def filling(width: int, height: int) -> Array:
+    """The landmarks of a face that fills the picture."""
+    factor = max(width, height) / (0.8 * SIDE)
+    return np.asarray(_middle(width, height) + factor * (TEMPLATE - TEMPLATE[2] + 8j))
 
 
 def _middle(width: int, height: int) -> complex:

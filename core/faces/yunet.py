@@ -54,7 +54,12 @@ def detect(picture: Array, networks: Networks, least_score: float) -> Detections
     for stride, output in zip(STRIDES, outputs, strict=True):
         rows, columns = np.nonzero(np.minimum(output[0], output[1]) > least_logit)
         part = np.empty((len(rows), 19))
-        part[:, :16], part[:, 16], part[:, 17], part[:, 18] = output[:, rows, columns].T, columns, rows, stride
+        part[:, :16], part[:, 16], part[:, 17], part[:, 18] = (
+            output[:, rows, columns].T,
+            columns,
+            rows,
+            stride,
+        )
         parts.append(part)
     cells = np.concatenate(parts)
     scores = (1 + np.exp(-cells[:, :2])).prod(axis=1) ** -0.5

@@ -3,11 +3,14 @@
 from dataclasses import fields
 from typing import Any
 
+from tensormachines.core.features.face import FaceView
 from tensormachines.core.features.gradients import Gradients
 from tensormachines.core.features.raw import Raw, Standardised
 from tensormachines.core.features.view import View
 
-VIEWS: dict[str, type[View]] = {view.kind: view for view in (Gradients, Raw, Standardised)}
+VIEWS: dict[str, type[View]] = {
+    view.kind: view for view in (FaceView, Gradients, Raw, Standardised)
+}
 
 
 def view_to_dict(view: View) -> dict[str, Any]:

@@ -12,7 +12,7 @@ def upgraded(stored: dict[str, Any]) -> dict[str, Any]:
     model, report = dict(stored), stored["report"]
     model["input_spec"] = model.pop("intake")
     model["finder"] = "cascade" if report["crop"] == "face" else None
-    model["left_out"] = []
+    model["left_out"], model["of_people"] = [], report["crop"] == "face"
     if not model["classes"]:
         parts = [
             (view, "residual" if "whitening" in scorer else "plane", scorer)

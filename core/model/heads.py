@@ -10,11 +10,14 @@ from tensormachines.core.features.inputs import Features
 from tensormachines.core.features.registry import view_from_dict, view_to_dict
 from tensormachines.core.features.view import View
 from tensormachines.core.machines.machine import Machine
+from tensormachines.core.machines.people import PeopleScorer
 from tensormachines.core.machines.residual import Residual
 from tensormachines.core.machines.scorer import PlaneScorer, Scorer
 from tensormachines.core.samples import Array
 
-SCORERS: dict[str, type[Scorer]] = {scorer.kind: scorer for scorer in (PlaneScorer, Residual)}
+SCORERS: dict[str, type[Scorer]] = {
+    scorer.kind: scorer for scorer in (PeopleScorer, PlaneScorer, Residual)
+}
 
 
 class Outputs(NamedTuple):

@@ -13,11 +13,14 @@ from tensormachines.core.compute import Compute
 from tensormachines.core.errors import DataError
 from tensormachines.core.faces.finder import FaceFinder
 from tensormachines.core.faces.registry import FINDERS
+from tensormachines.core.features.face import FaceView
 from tensormachines.core.features.inputs import Features
 from tensormachines.core.model.calibration import AnomalyScale, softmax
 from tensormachines.core.model.format_1 import is_format_1, upgraded
 from tensormachines.core.model.heads import Classifier, Detector, Outputs, viewed_by
+from tensormachines.core.model.people import PeopleClassifier
 from tensormachines.core.model.preprocessor import Preprocessor
+from tensormachines.core.model.strangers import StrangerCurve
 from tensormachines.core.preprocessing.input_spec import InputSpec
 from tensormachines.core.samples import Array, Label, Samples
 
@@ -49,6 +52,9 @@ class Model:
     patterns: (class, row, column), what each of the first planes responds to.
     recipe: the settings that were selected, for the versions that build on it.
     left_out: the indices of the training samples in which no face was found.
+    of_people: its classes are people, or are taken for people.
+    strangers: how many get through at each threshold, where that can be told.
+    stranger_rate: if given, it sets the threshold in place of the false alarm rate.
     """
 
     input_spec: InputSpec
@@ -63,6 +69,14 @@ class Model:
     recipe: dict[str, Any]
     left_out: list[int]
     report: dict[str, Any]
+    of_people: bool = False
+    strangers: StrangerCurve | None = None
+    stranger_rate: float | None = None
+
+    @property
+    def hides_strangers(self) -> bool:
+        """Whether it is a face model, which gives no label where `is_anomaly` is set."""
+        return isinstance(self.head.parts[0][0], FaceView)
 
     @cached_property
     def preprocessor(self) -> Preprocessor:
@@ -110,6 +124,8 @@ class Model:
 
     @cached_property
     def _threshold(self) -> float:
+        if self.strangers and self.stranger_rate:
+            return self.strangers.threshold(self.stranger_rate)
         return self.anomaly.threshold(self.false_alarm_rate)
 
     @property
@@ -151,17 +167,20 @@ class Model:
             "finder": self.finder and self.finder.kind,
             "head": self.head.to_dict(),
             "anomaly": asdict(self.anomaly),
+            "strangers": self.strangers and self.strangers.thresholds,
         }
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> Self:
         stored = upgraded(stored) if is_format_1(stored) else stored
-        head = Classifier if stored["classes"] else Detector
+        classifier = PeopleClassifier if "owners" in stored["head"] else Classifier
+        head, curve = classifier if stored["classes"] else Detector, stored.get("strangers")
         parts: dict[str, Any] = {
             "input_spec": InputSpec(**stored["input_spec"]),
             "finder": stored["finder"] and FINDERS[stored["finder"]],
             "head": head.from_dict(stored["head"]),
             "anomaly": AnomalyScale(**stored["anomaly"]),
+            "strangers": None if curve is None else StrangerCurve(curve),
         }
         return cls(**stored | parts)
 

@@ -74,7 +74,7 @@ class Preprocessor(Preparer):
             photo = Original.of(levels)
             faces = self.finder.faces(photo, self.networks, largest_only=self.largest_only)
             boxes, detailed = [face.box_in(*size) for face in faces], [face.cut for face in faces]
-            reduced = [shrink(cut.picture(), self.working_side) for cut in detailed]
+            reduced = [face.reduced(self.working_side) for face in faces]
         originals = [self._extracted(one) for one in detailed]
         kept = [array for one in originals for found in one.extracted.values() for array in found]
         return Prepared(size, reduced, originals, boxes, sum(a.nbytes for a in reduced + kept))

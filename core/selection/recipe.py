@@ -32,7 +32,7 @@ class Recipe:
     """parts: a view and a machine's settings; the residual has several.
 
     n_samples, n_classes, validated: of the set that it was selected on.
-    tried, notes: for the report.
+    tried, notes, warnings: for the report. A warning says what was missing, and the remedy.
     """
 
     family: Family
@@ -42,6 +42,7 @@ class Recipe:
     validated: bool
     tried: list[dict[str, Any]] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
 
     def to_dict(self) -> dict[str, Any]:
         """Without the views, which the model holds."""
@@ -52,6 +53,7 @@ class Recipe:
             "n_classes": self.n_classes,
             "validated": self.validated,
             "notes": self.notes,
+            "warnings": self.warnings,
         }
 
     @classmethod

@@ -1,70 +1,110 @@
-"""Whether a training set is cut down to its faces, and doing so."""
+"""Cutting a training set down to its faces."""
 
-import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Literal, NamedTuple
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from tensormachines.core.compute import Compute
 from tensormachines.core.errors import DataError
-from tensormachines.core.faces.crop import PROBE_COUNT, SEARCH_SIDE, could_hide_face, wants_crop
-from tensormachines.core.faces.finder import FaceFinder
-from tensormachines.core.faces.registry import FINDERS
-from tensormachines.core.preprocessing.images import shrink
-from tensormachines.core.samples import Array, Label, LabelledSamples, Samples, Skipped
+from tensormachines.core.faces.aligned import FRAME_SIDE, FaceEmbedding, embedded
+from tensormachines.core.faces.finder import Face
+from tensormachines.core.faces.subjects import subjects
+from tensormachines.core.features.inputs import Features
+from tensormachines.core.originals import Original
+from tensormachines.core.preprocessing.images import WORKING_SIDE, resize
+from tensormachines.core.samples import Array, Label, LabelledSamples, Samples, Skipped, label_key
+from tensormachines.core.training.face_sets import Cropping as Cropping
+from tensormachines.core.training.face_sets import FacePlan
 
-
-@dataclass(frozen=True)
-class Cropping:
-    """may_drop_classes: a class none of whose pictures shows a face is left out, not refused."""
-
-    crop: Literal["face", "none", "auto"] = "none"
-    may_drop_classes: bool = False
+_MOST_NAMED = 5
 
 
 class CutSet(NamedTuple):
-    """indices: where the usable samples stood among all."""
+    """indices: where the usable samples stood among all. several_faces: for the report."""
 
     usable: LabelledSamples
     indices: Array
-    skipped: list[Skipped]
-    notes: list[str]
-
-
-def choose_finder(samples: Samples, cropping: Cropping) -> FaceFinder | None:
-    wanted = cropping.crop == "face" or (cropping.crop == "auto" and _has_small_faces(samples))
-    return FINDERS["cascade"] if wanted else None
-
-
-def _has_small_faces(samples: Samples) -> bool:
-    """Goes by a few pictures, chosen by content so that their order does not matter."""
-    originals = samples.in_detail() or []
-    roomy = [at for at, original in enumerate(originals) if could_hide_face(*original.size)]
-    if 2 * len(roomy) <= len(samples):
-        return False
-    roomy.sort(key=lambda at: zlib.crc32(samples.values[at].tobytes()))
-    return wants_crop([shrink(originals[at].picture(), SEARCH_SIDE) for at in roomy[:PROBE_COUNT]])
+    skipped: Sequence[Skipped] = ()
+    notes: Sequence[str] = ()
+    several_faces: Sequence[dict[str, Any]] = ()
 
 
 def cut_to_faces(
-    whole: LabelledSamples, finder: FaceFinder | None, cropping: Cropping, compute: Compute
+    whole: LabelledSamples,
+    plan: FacePlan,
+    cropping: Cropping,
+    compute: Compute,
+    enrols: bool = True,
 ) -> CutSet:
-    """A picture with no face is left out and listed, unless a whole class would go with it."""
+    """A picture with no face is left out and listed, unless a whole class would go with it.
+
+    enrols: whether the labels may say which of several faces is meant, as they may not in a test.
+    """
+    finder, photos = plan.finder, whole.samples.in_detail() or []
     if finder is None:
-        return CutSet(whole, np.arange(len(whole.samples)), [], [])
+        return CutSet(whole, np.arange(len(whole.samples)))
+    if plan.embeds and cropping.crop == "none":
+        return CutSet(
+            replace(whole, samples=_as_faces(whole.samples, compute)), np.arange(len(photos))
+        )
+    chooses = plan.embeds and enrols
     found = compute.map(
-        lambda photo: finder.faces(photo, compute.networks, largest_only=True),
-        whole.samples.in_detail() or [],
+        lambda photo: finder.faces(photo, compute.networks, largest_only=not chooses),
+        photos,
         "finding faces",
     )
     kept = [at for at, faces in enumerate(found) if faces]
     skipped = _faceless(whole, kept, cropping.may_drop_classes)
-    cuts = [found[at][0].cut for at in kept]
-    samples = Samples([cut.picture() for cut in cuts], pictures=True, originals=cuts)
-    notes = ["Each picture was cut down to its largest face."]
-    return CutSet(replace(whole.take(kept), samples=samples), np.array(kept), skipped, notes)
+    usable, found = whole.take(kept), [found[at] for at in kept]
+    chosen = [0] * len(kept)
+    if chooses:
+        keys = [label_key(label) for label in usable.labels or [""] * len(kept)]
+        classes = np.unique(keys, return_inverse=True)[1]
+        chosen = subjects(found, [photos[at].size for at in kept], classes)
+    faces = [some[at] for some, at in zip(found, chosen, strict=True)]
+    frames = [face.reduced(WORKING_SIDE) for face in faces]
+    samples = Samples(frames, pictures=True, originals=[face.cut for face in faces])
+    several = [
+        _choice(whole, at, some, face, photos[at])
+        for at, some, face in zip(kept, found, chosen, strict=True)
+        if len(some) > 1
+    ]
+    notes = _notes(several) if plan.embeds else ["Each picture was cut down to its largest face."]
+    return CutSet(replace(usable, samples=samples), np.array(kept), skipped, notes, several)
+
+
+def _as_faces(samples: Samples, compute: Compute) -> Samples:
+    """Pictures that are cut to the face already."""
+    found = Features(np.empty(0), samples.in_detail(), compute).extract(
+        FaceEmbedding(), "embedding faces"
+    )
+    frames = [resize(one, FRAME_SIDE, FRAME_SIDE) for one in samples.values]
+    return Samples(frames, pictures=True, originals=[embedded(one) for (one,) in found])
+
+
+def _choice(
+    whole: LabelledSamples, at: int, faces: list[Face], chosen: int, photo: Original
+) -> dict[str, Any]:
+    return {
+        "index": at,
+        "source": whole.sources[at] if whole.sources else None,
+        "faces": len(faces),
+        "face": chosen,
+        "box": faces[chosen].box_in(*photo.size)._asdict(),
+    }
+
+
+def _notes(several: list[dict[str, Any]]) -> list[str]:
+    if not several:
+        return []
+    names = [one["source"] or f"sample {one['index']}" for one in several[:_MOST_NAMED]]
+    more = f" and {len(several) - _MOST_NAMED} more" if len(several) > _MOST_NAMED else ""
+    return [
+        f"Several faces were found in {', '.join(names)}{more}. The one that best matches the "
+        "person's other photos was used, or else the most prominent: see `several_faces`."
+    ]
 
 
 def _faceless(whole: LabelledSamples, kept: list[int], may_drop_classes: bool) -> list[Skipped]:

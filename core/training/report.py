@@ -16,6 +16,7 @@ from tensormachines.core.samples import Label, Skipped
 from tensormachines.core.selection.dataset import TrainingSet
 from tensormachines.core.selection.recipe import Recipe
 from tensormachines.core.training.result import Result
+from tensormachines.core.training.strangers import strangers_report
 
 _MOST_SUSPECTS = 50
 _HISTOGRAM_BINS = 24
@@ -33,6 +34,8 @@ class Provenance:
     skipped: Sequence[Skipped] = ()
     notes: Sequence[str] = ()
     started: float | None = None
+    warnings: Sequence[str] = ()
+    several_faces: Sequence[dict[str, Any]] = ()
 
 
 @dataclass(frozen=True)
@@ -58,6 +61,7 @@ def write_report(
     params, fitted, classes = dict(result.params), result.fit, model.classes
     approximations = result.approximations + ([fitted.approximate] if fitted else [])
     anomaly = _anomaly(result, data, model.false_alarm_rate)
+    anomaly |= strangers_report(model, anomaly["threshold"])
     validation = _validation(result, data, classes) | _against(checks.other_labels, result)
     notes = [
         *provenance.notes,
@@ -68,6 +72,7 @@ def write_report(
     ]
     started = provenance.started
     return {
+        "warnings": list(dict.fromkeys([*provenance.warnings, *recipe.warnings])),
         "algorithm": params.pop("algorithm"),
         "params": {"shape": list(model.input_spec.frame_shape)} | params,
         "n_samples": len(data),
@@ -86,6 +91,7 @@ def write_report(
         "suspects": _suspects(result, data, classes, sources),
         "notes": [note for note in notes if note],
         "crop": "face" if model.finder else "none",
+        "several_faces": list(provenance.several_faces),
         "skipped": list(provenance.skipped),
         "labels_from": provenance.labels_from,
         "test": checks.test,

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -11,7 +12,13 @@ from tensormachines.core.features.inputs import Features
 from tensormachines.core.model.heads import viewed_by
 from tensormachines.core.model.metrics import evaluate, label_keys, show_labels
 from tensormachines.core.model.model import Model
-from tensormachines.core.options import ONE_CLASS_ALGORITHMS, Options, multiclass_for_c2
+from tensormachines.core.model.strangers import StrangerCurve
+from tensormachines.core.options import (
+    FALSE_ALARM_RATE,
+    ONE_CLASS_ALGORITHMS,
+    Options,
+    multiclass_for_c2,
+)
 from tensormachines.core.preprocessing.input_spec import InputSpec
 from tensormachines.core.samples import (
     Array,
@@ -25,12 +32,20 @@ from tensormachines.core.selection.dataset import TrainingSet
 from tensormachines.core.selection.recipe import Evidence, Family, Recipe
 from tensormachines.core.selection.select import select
 from tensormachines.core.training.class_images import response_patterns
-from tensormachines.core.training.faces import Cropping, choose_finder, cut_to_faces
+from tensormachines.core.training.face_sets import Cropping, FacePlan, best_validated, plan_faces
+from tensormachines.core.training.faces import cut_to_faces
 from tensormachines.core.training.fit import fit
+from tensormachines.core.training.people import face_spec, fit_people, people_recipe
 from tensormachines.core.training.report import Checks, Provenance, write_report
+from tensormachines.core.training.strangers import (
+    check_stranger_rate,
+    leave_classes_out,
+    stranger_rate_of,
+    unheeded_rate,
+)
 
 # Where finding faces and selecting end, as shares of the progress.
-_FOUND, _SELECTED = 0.2, 0.45
+_PLANNED, _FOUND, _SELECTED = 0.05, 0.2, 0.45
 _SAMPLES_FOR_A_MEAN = 64
 
 
@@ -62,11 +77,37 @@ def train(
     if not len(samples):
         raise DataError("There are no samples: send at least one.")
     cropping, compute = cropping or Cropping(), compute or Compute()
-    provenance = provenance or Provenance()
-    finder = previous.model.finder if previous else choose_finder(samples, cropping)
-    whole = LabelledSamples(samples, labels, groups, sources)
-    cut = cut_to_faces(whole, finder, cropping, compute.during(0, _FOUND))
-    tested = test and cut_to_faces(test, finder, cropping, compute.during(_FOUND, _FOUND))
+    whole, classes = (
+        LabelledSamples(samples, labels, groups, sources),
+        _encode(labels, len(samples))[1],
+    )
+    plans = plan_faces(
+        samples,
+        classes,
+        options,
+        cropping,
+        previous.model if previous else None,
+        compute.during(0, _PLANNED),
+    )
+    run = partial(_train, whole, options, test, previous, cropping, provenance or Provenance())
+    shares = np.linspace(_PLANNED, 1, len(plans) + 1)
+    return best_validated(
+        [run(plan, compute.during(*shares[at : at + 2])) for at, plan in enumerate(plans)]
+    )
+
+
+def _train(
+    whole: LabelledSamples,
+    options: Options,
+    test: LabelledSamples | None,
+    previous: Previous | None,
+    cropping: Cropping,
+    provenance: Provenance,
+    plan: FacePlan,
+    compute: Compute,
+) -> Model:
+    cut = cut_to_faces(whole, plan, cropping, compute.during(0, _FOUND))
+    tested = test and cut_to_faces(test, plan, cropping, compute.during(_FOUND, _FOUND), False)
 
     names, classes = _encode(cut.usable.labels, len(cut.indices))
     normal = _normal_class(names, options)
@@ -77,33 +118,50 @@ def train(
     input_spec, data = _arrange(cut.usable, classes * (normal is None), is_learned, options)
     data = replace(data, origin=cut.indices[data.origin])
 
-    selecting = _using(data, compute.during(_FOUND, _SELECTED))
-    recipe, evidence = _recipe(family, selecting, options, previous, input_spec)
-    result = fit(recipe, data := _using(data, compute.during(_SELECTED, 1)), options.seed, evidence)
+    selecting, data = (
+        _using(data, compute.during(*span)) for span in ((_FOUND, _SELECTED), (_SELECTED, 1))
+    )
+    stranger_rate = stranger_rate_of(options, plan.of_people)
+    strangers: StrangerCurve | None
+    if plan.embeds:
+        input_spec = face_spec(input_spec)
+        recipe = people_recipe(data, options, one_class=normal is not None)
+        result, strangers = fit_people(recipe, data, options.seed)
+    else:
+        if not (previous or plan.warnings):
+            check_stranger_rate(options, data.n_classes)
+        recipe, evidence = _recipe(family, selecting, options, previous, input_spec)
+        result = fit(recipe, data, options.seed, evidence)
+        strangers = leave_classes_out(recipe, result, data, options.seed, bool(stranger_rate))
 
     shown = data.features.take(slice(None, None, -(-len(data) // _SAMPLES_FOR_A_MEAN)))
     model = Model(
         input_spec,
-        finder,
+        plan.finder,
         result.head,
         result.anomaly,
-        options.false_alarm_rate,
+        options.false_alarm_rate or FALSE_ALARM_RATE,
         names if normal is None else [],
         names[normal] if names and normal is not None else options.normal,
         [tensors.mean(axis=0) for tensors in viewed_by(result.head, shown)],
         response_patterns(result, data),
         recipe.to_dict(),
-        np.setdiff1d(np.arange(len(samples)), cut.indices).tolist(),
+        np.setdiff1d(np.arange(len(whole.samples)), cut.indices).tolist(),
         report={},
+        of_people=plan.of_people,
+        strangers=strangers,
+        stranger_rate=stranger_rate if strangers else None,
     )
     others = cut.usable.samples.take(np.flatnonzero(~is_learned))
     checks = _check(model, others, tested and tested.usable, compute.during(1, 1))
     provenance = replace(
         provenance,
         skipped=[*provenance.skipped, *cut.skipped, *(tested.skipped if tested else ())],
-        notes=[*provenance.notes, *cut.notes],
+        notes=[*provenance.notes, *cut.notes, *unheeded_rate(options, model)],
+        warnings=plan.warnings,
+        several_faces=cut.several_faces,
     )
-    report = write_report(model, recipe, result, data, sources, provenance, checks)
+    report = write_report(model, recipe, result, data, whole.sources, provenance, checks)
     return replace(model, report=report)
 
 

@@ -71,7 +71,11 @@ def test_the_folder_comes_first_and_offline_mode_asks_nothing(tmp_path):
         (tmp_path / "toy.bin").write_bytes(CONTENT[:-1])
         message = fetch(hub, tmp_path / "home", HF_HUB_OFFLINE="1", **folder)[0]
         assert not hub.requests
-    for part in ("toy.bin is unreadable or has the wrong checksum", "HF_HUB_OFFLINE", "--to FOLDER"):
+    for part in (
+        "toy.bin is unreadable or has the wrong checksum",
+        "HF_HUB_OFFLINE",
+        "--to FOLDER",
+    ):
         assert part in message
 
 
@@ -98,5 +102,6 @@ def test_the_command_fills_a_folder_with_what_it_can_get(tmp_path):
 
 @pytest.mark.parametrize("module", ["tensormachines.app.main", "tensormachines.app.jobs.worker"])
 def test_a_service_that_uses_no_network_imports_nothing_for_them(module):
-    code = f"import sys, {module}; print({{'onnx', 'onnxruntime', 'huggingface_hub'}} & {{*sys.modules}})"
+    libraries = {"onnx", "onnxruntime", "huggingface_hub"}
+    code = f"import sys, {module}; print({libraries} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

@@ -17,6 +17,7 @@ from tensormachines.core.faces.registry import FINDERS
 from tensormachines.core.model.preprocessor import Preprocessor
 from tensormachines.core.options import Options
 from tensormachines.core.samples import LabelledSamples, Samples
+from tensormachines.core.training.face_sets import FacePlan
 from tensormachines.core.training.faces import Cropping, cut_to_faces
 from tensormachines.core.training.train import train
 from tests.product.test_faces import centre, photo
@@ -52,7 +53,7 @@ def test_a_training_picture_with_no_face_is_left_out_unless_its_class_would_go()
 
 def test_training_takes_the_largest_face_as_prediction_cuts_it():
     whole = LabelledSamples(Samples([PAIR, PAIR], pictures=True), None)
-    cut = cut_to_faces(whole, FINDERS["cascade"], Cropping(), Compute(threads=2))
+    cut = cut_to_faces(whole, FacePlan(FINDERS["cascade"]), Cropping(), Compute(threads=2))
     assert_array_equal(cut.usable.samples.values[1], FINDING.prepare(PAIR, SIZE[::-1]).reduced[0])
 
 

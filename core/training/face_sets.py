@@ -1,0 +1,192 @@
+"""What a training set is, as far as faces go, and so which finder it is trained through."""
+
+import zlib
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from tensormachines.core.compute import Compute
+from tensormachines.core.errors import NetworkError, OptionError
+from tensormachines.core.faces import crop
+from tensormachines.core.faces.aligned import EmbeddingFinder, embedding_of
+from tensormachines.core.faces.finder import FaceFinder
+from tensormachines.core.faces.identities import are_people
+from tensormachines.core.faces.registry import FINDERS
+from tensormachines.core.faces.subjects import subjects
+from tensormachines.core.model.model import Model
+from tensormachines.core.options import Options
+from tensormachines.core.originals import Original
+from tensormachines.core.preprocessing.images import shrink
+from tensormachines.core.samples import Array, Samples, members_of
+
+LEAST_SIDE = 64  # smaller pictures are not searched for faces unless that is asked for
+LEAST_FACE = 1 / 25  # of the longest side; a smaller face is not what a picture is of
+MOST_CLASSES, MOST_OF_A_CLASS = 24, 5  # that are embedded to see whether classes are people
+MOST_FACELESS_CLASSES = 0.2
+
+EMBEDDINGS, HEADS = FINDERS["sface"], FINDERS["yunet"]
+CASCADE, PORTRAITS = FINDERS["cascade"], FINDERS["portrait"]
+
+
+@dataclass(frozen=True)
+class Cropping:
+    """may_drop_classes: a class none of whose pictures shows a face is left out, not refused."""
+
+    crop: Literal["face", "none", "auto"] = "none"
+    may_drop_classes: bool = False
+
+
+class FacePlan(NamedTuple):
+    finder: FaceFinder | None = None
+    of_people: bool = False
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def embeds(self) -> bool:
+        return isinstance(self.finder, EmbeddingFinder)
+
+
+def plan_faces(
+    samples: Samples,
+    classes: Array,
+    options: Options,
+    cropping: Cropping,
+    previous: Model | None,
+    compute: Compute,
+) -> list[FacePlan]:
+    """One plan, or two for validation to choose between. classes: (sample,) codes."""
+    originals = samples.in_detail()
+    if previous:
+        return [_continued(samples, previous, cropping)]
+    if options.features == "face":
+        _check_face_options(samples, options)
+        return [FacePlan(EMBEDDINGS, True)]
+    if cropping.crop == "none" or not originals or not samples.pictures:
+        return [FacePlan()]
+    must_crop = cropping.crop == "face"
+    if 2 * sum(min(one.size) >= LEAST_SIDE for one in originals) <= len(originals):
+        return [FacePlan(CASCADE if must_crop else None)]
+    order = _by_content(samples)
+    probes = [originals[at] for at in order[: crop.PROBE_COUNT]]
+    if options.features != "auto" or options.shape or options.algorithm == "residual":
+        return [_by_cascade(probes, must_crop)]
+    try:
+        shares = _face_shares(probes, compute)
+    except NetworkError as error:
+        plan = _by_cascade(probes, must_crop)
+        return [plan._replace(warnings=(_fallen_back(error),)) if plan.of_people else plan]
+    if not must_crop and 2 * np.count_nonzero(shares) <= len(probes):
+        return [FacePlan()]
+    try:
+        kind = _kind_of_classes([originals[at] for at in order], classes[order], compute)
+    except NetworkError as error:
+        return [FacePlan(HEADS, True, (_fallen_back(error),))]
+    return _plans_for(kind, must_crop, bool(np.median(shares) < crop.SMALL_SHARE), classes)
+
+
+def best_validated(models: list[Model]) -> Model:
+    """A picture that was left out counts as an error. The first model wins a tie."""
+
+    def errors(model: Model) -> tuple[float, float]:
+        report = model.report
+        used = report["n_samples"] / (report["n_samples"] + len(model.left_out))
+        loss = min((trial["loss"] for trial in report["tried"]), default=1.0)
+        return 1 - used * (report["validation"]["accuracy"] or 0), loss
+
+    return min(models, key=errors)
+
+
+Kind = Literal["people", "faces", "partly faceless"]
+
+
+def _plans_for(
+    kind: Kind, must_crop: bool, faces_are_small: bool, classes: Array
+) -> list[FacePlan]:
+    if kind == "people":
+        return [FacePlan(EMBEDDINGS, True)]
+    if must_crop:
+        return [FacePlan(HEADS)]
+    if kind == "partly faceless" or not faces_are_small:
+        return [FacePlan()]
+    # A smile is best seen in the face alone, and a gesture only in the whole picture.
+    return [FacePlan(), FacePlan(HEADS)] if classes.any() else [FacePlan(HEADS)]
+
+
+def _check_face_options(samples: Samples, options: Options) -> None:
+    if not samples.pictures:
+        raise OptionError(
+            "`features=face` needs pictures, or matrices of their levels.", "features"
+        )
+    if options.shape:
+        raise OptionError("`shape` does not apply to `features=face`: leave it out.", "shape")
+
+
+def _fallen_back(error: NetworkError) -> str:
+    return (
+        "These look like photos of people, but they were trained without the face networks, so "
+        f"expect many more errors, and `label` is given to strangers too. {error} Then retrain."
+    )
+
+
+def _continued(samples: Samples, previous: Model, cropping: Cropping) -> FacePlan:
+    """A model keeps its finder. One of tight crops that has none gets one with its first scene."""
+    warnings = tuple(previous.report.get("warnings", ())) if previous.finder else ()
+    plan = FacePlan(previous.finder, previous.of_people, warnings)
+    if previous.finder or cropping.crop != "auto" or not samples.pictures:
+        return plan
+    originals = samples.in_detail() or []
+    small = [one for one in originals if not crop.could_hide_face(*one.size)]
+    scenes = [one for one in originals if crop.could_hide_face(*one.size)]
+    if not (small and scenes) or min(small[0].size) < LEAST_SIDE:
+        return plan
+    tight, wide = (_by_cascade(some[: crop.PROBE_COUNT], False) for some in (small, scenes))
+    return FacePlan(PORTRAITS) if tight.of_people and wide.finder is CASCADE else plan
+
+
+def _by_content(samples: Samples) -> Array:
+    """A shuffled order that does not depend on the order of upload. Sparse, so as to be quick."""
+    return np.argsort([zlib.crc32(one[::4].tobytes()) for one in samples.values], kind="stable")
+
+
+def _by_cascade(probes: list[Original], must_crop: bool) -> FacePlan:
+    """With no embeddings to ask, classes of faces are taken for people."""
+    pictures = [shrink(one.picture(), crop.SEARCH_SIDE) for one in probes]
+    roomy = [one for one in pictures if crop.could_hide_face(*one.shape[:2])]
+    if must_crop or (2 * len(roomy) > len(pictures) and crop.wants_crop(roomy)):
+        return FacePlan(CASCADE, True)
+    return FacePlan(PORTRAITS, True) if crop.are_portraits(pictures) else FacePlan()
+
+
+def _face_shares(probes: list[Original], compute: Compute) -> list[float]:
+    """How much of each picture its largest face fills. It stops once most have shown none."""
+    shares: list[float] = []
+    for probe in probes:
+        faces = HEADS.faces(probe, compute.networks, largest_only=True)
+        width, height = faces[0].box[2:] if faces else (0, 0)
+        shares.append(width * height * max(probe.size) / min(probe.size) * (width > LEAST_FACE))
+        if 2 * shares.count(0) > len(probes):
+            break
+    return shares
+
+
+def _kind_of_classes(photos: list[Original], classes: Array, compute: Compute) -> Kind:
+    everyone = sorted(members_of(classes), key=min)[:MOST_CLASSES]
+    each = MOST_OF_A_CLASS if len(everyone) > 1 else MOST_CLASSES * MOST_OF_A_CLASS
+    some = np.concatenate([members[:each] for members in everyone])
+    found = compute.map(
+        lambda at: EMBEDDINGS.faces(photos[at], compute.networks, largest_only=False),
+        list(some),
+        "finding faces",
+    )
+    shown, found = some[[bool(faces) for faces in found]], [faces for faces in found if faces]
+    present, codes = np.unique(classes[shown], return_inverse=True)
+    # One photo without a face is a mishap, but several are a class such as "nobody".
+    faceless = sum(len(members) > 1 and classes[members[0]] not in present for members in everyone)
+    if not found or faceless >= MOST_FACELESS_CLASSES * len(everyone):
+        return "partly faceless"
+    chosen = subjects(found, [photos[at].size for at in shown], codes)
+    embeddings = np.array(
+        [embedding_of(faces[at]) for faces, at in zip(found, chosen, strict=True)]
+    )
+    return "people" if are_people(embeddings, codes) else "faces"
