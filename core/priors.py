@@ -135,10 +135,16 @@ CLASS_SIGNAL_HANDICAPS = (0.0, 1.0)
 # Pixels see stains and tints that gradients miss, but also harmless changes of light.
 OTHER_VIEW_HANDICAP = 0.7
 # Least spreads, so that a few samples that happen to agree make no signal oversensitive: of the
-# best score as a share of the scores' range, of a log distance, and of OCSTM's score as its share.
-LEAST_SCORE_SPREAD, LEAST_DISTANCE_SPREAD, LEAST_OCSTM_SPREAD = 0.3, 0.5, 0.1
-# OCSTM's score is bounded, and strangers crowd near the bound: a long tail would pass them all.
-OCSTM_TAIL = 0.1
+# best score as a share of the scores' range, of a logarithm, and of a linear OCSTM's as its share.
+LEAST_SCORE_SPREAD, LEAST_LOG_SPREAD, LEAST_OCSTM_SPREAD = 0.3, 0.5, 0.1
+# Of the logarithm of a residual; and where the columns' spreads too rest on those few samples.
+LEAST_RESIDUAL_SPREADS = (1.0, 2.0)
+# Past the highest held-out score, the spreads that make a false alarm e times rarer. Measured
+# from 3 to 10 samples of ten sets; OCSTM's held-out scores are less cautious than a residual's.
+TAIL, OCSTM_TAIL = 0.3, 0.9
+# A suspect lies this many robust spreads above the median: Tukey's "far out". The quartiles of n
+# samples are rough, so the limit is widened by the second figure over n.
+FAR_OUT, FAR_OUT_OF_FEW = 4.7, 3
 
 # Near-copies
 
@@ -147,7 +153,10 @@ OCSTM_TAIL = 0.1
 COPY_SHARE_OF_CLASS, COPY_SHARE_OF_ALL, LONGEST_BURST = 0.1, 0.02, 10
 # In fewer dimensions than this, independent samples come close by chance.
 ENTRIES_TO_TRUST_A_COPY = 100
-# Pictures are compared this small, which is blind to noise and a small shift.
-SKETCH_SIDE, SKETCH_ENTRIES = 12, 512
+# A class of up to so many clusters may be the variants of a product, which are not copies.
+MOST_VARIANTS = 12
+# The share of detail that differs between two parts: at least 0.018 for MVTec's toothbrushes,
+# and mostly under 0.014 for noisy copies that are shifted by a pixel.
+LEAST_CHANGE_OF_PART = 0.016
 # How far a second photo is turned or stretched, and shifted as a share of its side.
 PERTURBED_WARP, PERTURBED_SHIFT = 0.1, 0.05

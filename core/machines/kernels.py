@@ -11,6 +11,8 @@ import numpy as np
 from tensormachines.core.chunks import chunks, probe
 from tensormachines.core.samples import Array
 
+_BAND = 400
+
 
 def column_count(shape: tuple[int, ...]) -> int:
     return shape[-1] if len(shape) > 1 else 1
@@ -103,6 +105,17 @@ def has_still_column(tensors: Array) -> bool:
 def mean_kernel(tensors: Array, others: Array, sigma: float) -> Array:
     """The full-rank kernel (sample, other)."""
     return Anchors(as_columns(others), sigma).mean_kernel(as_columns(tensors))
+
+
+def symmetric_kernel(tensors: Array, others: Array, sigma: float) -> Array:
+    """mean_kernel at half the work, where it is symmetric: the others are the same, or mirrors."""
+    columns, gram = as_columns(tensors), np.empty((len(tensors), len(tensors)), tensors.dtype)
+    for start in range(0, len(tensors), _BAND):
+        band = slice(start, start + _BAND)
+        anchors = Anchors(as_columns(others[band]), sigma)
+        gram[start:, band] = anchors.mean_kernel(columns[:, start:])
+        gram[band, band.stop :] = gram[band.stop :, band].T
+    return gram
 
 
 def total_variance(tensors: Array, sigma: float | None) -> float:

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple, Protocol, Self
 
+import numpy as np
+
 from tensormachines.core.machines.machine import Machine
 from tensormachines.core.samples import Array
 
@@ -39,15 +41,22 @@ class Scorer(Protocol):
 
 @dataclass(frozen=True)
 class PlaneScorer(Scorer):
-    """OCSTM's plane: a sample is odd where <W, φ(X)> is low."""
+    """OCSTM's plane: a sample is odd where <W, φ(X)> is low.
+
+    logarithmic: with a kernel it falls towards 0, where all strangers would crowd but for this.
+    """
 
     machine: Machine
+    logarithmic: bool = False
 
     kind: ClassVar[str] = "plane"
     saturates: ClassVar[bool] = True
 
     def score(self, tensors: Array) -> Scored:
-        return Scored(-self.machine.scores(tensors)[:, 0])
+        return Scored(self.signal(self.machine.scores(tensors)[:, 0]))
+
+    def signal(self, values: Array) -> Array:
+        return np.asarray(-np.log(np.maximum(values, 1e-9)) if self.logarithmic else -values)
 
     @property
     def flops_per_sample(self) -> int:
@@ -58,8 +67,8 @@ class PlaneScorer(Scorer):
         return self.machine.nbytes
 
     def to_dict(self) -> dict[str, Any]:
-        return self.machine.to_dict()
+        return self.machine.to_dict() | {"logarithmic": self.logarithmic}
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> Self:
-        return cls(Machine.from_dict(stored))
+        return cls(Machine.from_dict(stored), stored.get("logarithmic", False))

@@ -15,8 +15,9 @@ from tensormachines.core.selection.candidates import Names, candidate_views, ten
 from tensormachines.core.selection.dataset import TrainingSet
 from tensormachines.core.selection.recipe import Evidence, Recipe
 from tensormachines.core.selection.refining import Refining, first_spec
-from tensormachines.core.selection.screening import Screening, has_closed_form, sigmas_for
+from tensormachines.core.selection.screening import Screening, sigmas_for
 from tensormachines.core.selection.trials import Candidate, Trial
+from tensormachines.core.solvers.kernel_ridge import has_closed_form
 
 
 def screening_size(data: TrainingSet) -> int:

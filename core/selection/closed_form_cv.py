@@ -8,13 +8,7 @@ import numpy as np
 from scipy.linalg import eigh
 
 from tensormachines.core.samples import Array
-
-
-def _batches_by_size(groups: Array) -> list[Array]:
-    """The groups' indices, as one (group, member) array for each size of group."""
-    order = np.argsort(groups, kind="stable")
-    sizes = np.bincount(groups)[groups[order]]
-    return [order[sizes == size].reshape(-1, size) for size in np.unique(sizes)]
+from tensormachines.core.solvers.kernel_ridge import batches_by_size
 
 
 def held_out_fits(
@@ -32,7 +26,7 @@ def held_out_fits(
     centred -= abs(np.trace(centred)) / len(own) + 1
     spectrum, basis = eigh(centred, driver="evd", overwrite_a=True, check_finite=False)
     spectrum, basis = np.maximum(spectrum[1:], 0), basis[:, 1:]
-    wanted, batches = targets[own].astype(np.float64), _batches_by_size(groups[own])
+    wanted, batches = targets[own].astype(np.float64), batches_by_size(groups[own])
     projected, fits = basis.T @ wanted, np.empty((len(penalties), *targets.shape))
     for fit, penalty in zip(fits, penalties, strict=True):
         weighted = basis / (spectrum + penalty)
@@ -51,7 +45,7 @@ def held_out_fits(
 def held_out_residuals(inverse: Array, penalty: float, groups: Array) -> Array:
     """k(x, x) - kᵀ(K + penalty·I)⁻¹k of each sample against the samples outside its group."""
     residuals = np.empty(len(inverse))
-    for batch in _batches_by_size(groups):
+    for batch in batches_by_size(groups):
         blocks = np.linalg.inv(inverse[batch[:, :, None], batch[:, None, :]])
         residuals[batch] = blocks.diagonal(axis1=1, axis2=2) - penalty
     return residuals

@@ -1,7 +1,7 @@
 """A training set in a fixed order, with its classes and groups as numbers."""
 
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -11,30 +11,60 @@ from scipy.ndimage import affine_transform
 from tensormachines.core import priors
 from tensormachines.core.chunks import chunks
 from tensormachines.core.features.inputs import Features
-from tensormachines.core.features.pooling import grid
-from tensormachines.core.features.raw import Raw, Standardised
 from tensormachines.core.samples import Array
 from tensormachines.core.selection import splits
+from tensormachines.core.selection.near_copies import near_copies
 
 
 @dataclass(frozen=True)
 class TrainingSet:
-    """classes, groups: (sample,) codes. origin: the user's indices."""
+    """classes, groups: (sample,) codes. A group is held out whole. origin: the user's indices.
+
+    units: the groups of samples that are not independent, even once `groups` have become folds.
+    n_folds: where the user asked for folds, their number; each is then one of the `groups`.
+    """
 
     features: Features
     classes: Array
     groups: Array
     origin: Array
+    units: Array
+    n_folds: int | None = None
 
     @classmethod
     def arrange(cls, features: Features, classes: Array, groups: Array | None) -> Self:
-        """Sorted by content, so that the order of upload never changes the model."""
-        origin = np.lexsort((np.array(_checksums(features.frames)), classes))
+        """Sorted by content, so that the order of upload never changes the model.
+
+        The user's groups replace the search for near-copies; only identical samples join them.
+        """
+        checksums = np.array(_checksums(features.frames))
+        origin = np.lexsort((checksums, classes))
         features, classes = features.take(origin), classes[origin]
-        found = splits.near_duplicates(_sketches(features), classes, features.pictorial)
-        if groups is not None:
-            found = splits.merged(found, groups[origin])
-        return cls(features, classes, found, origin)
+        if groups is None:
+            found = near_copies(features, classes)
+        else:
+            alike = np.unique((classes << 32) + checksums[origin], return_inverse=True)[1]
+            found = splits.merged(alike, groups[origin])
+        return cls(features, classes, found, origin, found)
+
+    def in_folds(self, count: int, seed: int) -> Self:
+        """To be validated on so many folds, whatever the machine; fewer if it has fewer groups."""
+        folds = splits.make_folds(self.classes, self.groups, count, seed)
+        if folds.max() < 1:
+            return self
+        groups = np.where(folds < 0, folds.max() + 1, folds)
+        return replace(self, groups=groups, n_folds=int(folds.max()) + 1)
+
+    def folds(self, count: int, seed: int) -> Array:
+        """A fold for each sample, or -1. Those that the user asked for come before `count`."""
+        if self.n_folds is None:
+            return splits.make_folds(self.classes, self.groups, count, seed)
+        return np.where(self.testable, self.groups, -1)
+
+    @property
+    def leaving_out(self) -> str:
+        """The name of the validation that leaves each group out in turn."""
+        return f"{self.n_folds}-fold" if self.n_folds else "leave-one-out"
 
     def __len__(self) -> int:
         return len(self.features)
@@ -47,6 +77,8 @@ class TrainingSet:
             np.unique(self.classes[indices], return_inverse=True)[1],
             np.unique(self.groups[indices], return_inverse=True)[1],
             self.origin[indices],
+            self.units[indices],
+            self.n_folds,
         )
 
     @cached_property
@@ -77,22 +109,6 @@ def _checksums(frames: Array) -> list[int]:
         frames[part].astype(np.float32, order="C") for part in chunks(len(frames), frames[0].size)
     )
     return [zlib.crc32(frame) for some in parts for frame in some]
-
-
-def _sketches(features: Features) -> Array:
-    """Short vectors on which a copy stays near its original."""
-    if features.pictorial:
-        # Blurred and without exposure: blind to noise, a small shift and a change of light.
-        rows = Raw(grid(features.shape, priors.SKETCH_SIDE)).transform(features)
-        rows = rows.reshape(len(rows), -1)
-        rows -= rows.mean(axis=1, keepdims=True)
-        rows /= np.linalg.norm(rows, axis=1, keepdims=True) + 1e-30
-        return rows
-    rows = Standardised.fit(features.frames, (features.frames[0].size,)).transform(features)
-    if rows.shape[1] > priors.SKETCH_ENTRIES:
-        rng = np.random.default_rng(0)
-        rows = rows[:, rng.choice(rows.shape[1], priors.SKETCH_ENTRIES, replace=False)]
-    return rows
 
 
 def _warped(frames: Array, rng: np.random.Generator) -> Array:

@@ -11,7 +11,7 @@ import numpy as np
 
 from tensormachines.core import priors
 from tensormachines.core.features.view import View
-from tensormachines.core.machines.kernels import mean_kernel, typical_column_distance
+from tensormachines.core.machines.kernels import typical_column_distance
 from tensormachines.core.machines.machine import MachineSpec
 from tensormachines.core.options import Options
 from tensormachines.core.samples import Array
@@ -19,6 +19,7 @@ from tensormachines.core.selection.candidates import tensors_of
 from tensormachines.core.selection.closed_form_cv import held_out_fits
 from tensormachines.core.selection.dataset import TrainingSet
 from tensormachines.core.selection.trials import Candidate, Trial, best_of
+from tensormachines.core.solvers.kernel_ridge import gram_and_variance
 
 
 def sigmas_for(view: View, tensors: Array, options: Options) -> dict[float | None, float]:
@@ -97,10 +98,6 @@ class Screening:
         return prior * (view is not first) + self._sigmas[view][candidate.spec.sigma] + copies
 
 
-def has_closed_form(spec: MachineSpec) -> bool:
-    return spec.loss.quadratic and spec.rank is None and spec.c1 == spec.c2 == 1
-
-
 def leave_one_out_scores(
     candidate: Candidate, tensors: Array, data: TrainingSet, ridges: Sequence[float]
 ) -> list[Array]:
@@ -109,7 +106,7 @@ def leave_one_out_scores(
         data.features, tensors, data.classes, data.groups
     )
     mirrors = candidate.view.mirror(tensors) if candidate.mirrored else None
-    gram, variance = _gram(tensors, mirrors, candidate.spec.sigma)
+    gram, variance = gram_and_variance(tensors, mirrors, candidate.spec.sigma)
     penalties = np.array(ridges) * variance / (1 + candidate.mirrored)
     return _held_out_scores(gram, classes, groups, candidate.spec, penalties, len(data))
 
@@ -132,21 +129,3 @@ def _held_out_scores(
     else:
         fits = held_out_fits(gram, np.eye(n_classes)[classes], groups, penalties)
     return [scheme.scores(fit[:count] - 1, np.ones(scheme.n_planes)) for fit in fits]
-
-
-def _gram(tensors: Array, mirrors: Array | None, sigma: float | None) -> tuple[Array, float]:
-    """The kernel matrix, and the variance that ridge is measured in.
-
-    Training on mirrored copies too is the same as averaging the kernel over both forms of a
-    sample, at half the penalty. That keeps the system small and the copy with its original.
-    """
-    others = [tensors] if mirrors is None else [tensors, mirrors]
-    if sigma is None:
-        centre = np.mean([some.mean(axis=0, dtype=np.float64) for some in others], axis=0)
-        rows = [(some - centre).reshape(len(some), -1) for some in others]
-        grams = [rows[0] @ some.T for some in rows]
-    else:
-        grams = [mean_kernel(tensors, some, sigma) for some in others]
-    gram = np.asarray(np.mean(grams, axis=0, dtype=np.float64))
-    variance = float(grams[0].diagonal().mean(dtype=np.float64) - gram.mean())
-    return gram, variance if variance > 1e-14 else 1.0

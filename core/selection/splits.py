@@ -1,65 +1,10 @@
 """Which samples must stay together, and which are held out."""
 
-from collections.abc import Iterator
-
 import numpy as np
-from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
-from scipy.spatial.distance import squareform
 
-from tensormachines.core import priors
 from tensormachines.core.samples import Array, members_of
-
-_BLOCK = 500
-
-
-def sums_by(codes: Array, rows: Array) -> Array:
-    """(code, entry): the sum of the rows (sample, entry) of each code."""
-    picks = coo_array((np.ones(len(codes), rows.dtype), (codes, np.arange(len(codes)))))
-    return np.asarray(picks.tocsr() @ rows)
-
-
-def near_duplicates(sketches: Array, classes: Array, photos: bool) -> Array:
-    """A group for each sample (sample, entry); copies of one sample, or a burst, share theirs."""
-    usual = 2 * float(sketches.var(axis=0).sum())
-    # In few dimensions, independent samples come close by chance.
-    strictness = (
-        1.0 if photos else min(1.0, (sketches.shape[1] / priors.ENTRIES_TO_TRUST_A_COPY) ** 2)
-    )
-    groups = np.arange(len(sketches))
-    for members in members_of(classes):
-        rows = sketches[members] - sketches[members].mean(axis=0)
-        within = 2 * float(np.square(rows).sum()) / max(1, len(rows) - 1)
-        limit = strictness * priors.COPY_SHARE_OF_CLASS * min(within, usual)
-        if photos and len(members) <= priors.LONGEST_BURST:
-            limit = max(limit, priors.COPY_SHARE_OF_ALL * usual)
-        for block in _blocks(rows, np.arange(len(rows))):
-            groups[members[block]] = members[block][_clusters(rows[block], limit)]
-    return np.unique(groups, return_inverse=True)[1]
-
-
-def _blocks(rows: Array, indices: Array) -> Iterator[Array]:
-    """Halves a large class along its widest direction, so that the search stays linear."""
-    if len(indices) <= _BLOCK:
-        yield indices
-        return
-    some = rows[indices] - rows[indices].mean(axis=0)
-    along = some @ (some.T @ (some @ some[np.vecdot(some, some).argmax()] > 0).astype(some.dtype))
-    for half in np.array_split(indices[np.argsort(along, kind="stable")], 2):
-        yield from _blocks(rows, half)
-
-
-def _clusters(rows: Array, limit: float) -> Array:
-    """For each row, the first row of its cluster. Average linkage: a slow drift does not chain."""
-    products = rows.astype(np.float64) @ rows.T
-    distances = np.maximum(products.diagonal()[:, None] + products.diagonal() - 2 * products, 0)
-    if np.count_nonzero(distances <= limit) <= len(rows):
-        return np.arange(len(rows))
-    tree = linkage(squareform(distances, checks=False), "average")
-    clusters = fcluster(tree, limit, "distance")
-    _, first, codes = np.unique(clusters, return_index=True, return_inverse=True)
-    return np.asarray(first[codes])
 
 
 def merged(first: Array, second: Array) -> Array:

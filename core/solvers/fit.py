@@ -18,7 +18,7 @@ from tensormachines.core.solvers.nystroem import NystroemMap
 from tensormachines.core.solvers.spaces import ColumnSpace, ExplicitSpace, GramSpace, Space
 
 # Below this variance, single precision cannot tell a wide kernel's values apart.
-_FAINT_VARIANCE = 1e-2
+FAINT_VARIANCE = 1e-2
 
 
 @dataclass(frozen=True)
@@ -152,7 +152,7 @@ def _build(tensors: Array, plan: _SpacePlan) -> Space:
     else:
         nystroem = NystroemMap(tensors, sigma, plan.landmarks, plan.shared_landmarks, plan.seed)
         space = ExplicitSpace(tensors, nystroem, plan.centred)
-    if single and sigma is not None and space.variance < _FAINT_VARIANCE:
+    if single and sigma is not None and space.variance < FAINT_VARIANCE:
         del space
         return _build(tensors.astype(np.float64), plan)
     return space

@@ -13,9 +13,11 @@ from tensormachines.core.selection import splits
 from tensormachines.core.selection.classifier import screening_size
 from tensormachines.core.selection.dataset import TrainingSet
 from tensormachines.core.selection.recipe import Evidence, Recipe
-from tensormachines.core.selection.screening import has_closed_form, leave_one_out_scores
+from tensormachines.core.selection.screening import leave_one_out_scores
 from tensormachines.core.selection.trials import Candidate
 from tensormachines.core.solvers.cost import estimate
+from tensormachines.core.solvers.kernel_ridge import has_closed_form
+from tensormachines.core.solvers.sums import sums_by
 from tensormachines.core.training.result import Result
 
 
@@ -77,7 +79,7 @@ def _folds_for(
 
 
 def _centres(tensors: Array, data: TrainingSet) -> Array:
-    sums = splits.sums_by(data.classes, tensors.reshape(len(tensors), -1))
+    sums = sums_by(data.classes, tensors.reshape(len(tensors), -1))
     return np.asarray(sums / np.bincount(data.classes)[:, None], np.float32)
 
 
@@ -87,7 +89,7 @@ def _held_out_distances(
     """Squared distances to the centre of the predicted class, less the sample's own group."""
     rows, predicted = tensors.reshape(len(tensors), -1), scores.argmax(axis=1)
     cells = np.unique(data.groups * data.n_classes + data.classes, return_inverse=True)[1]
-    cell_sums, cell_sizes = splits.sums_by(cells, rows), np.bincount(cells)
+    cell_sums, cell_sizes = sums_by(cells, rows), np.bincount(cells)
     sizes, distances = np.bincount(data.classes), np.empty(len(tested))
     for part in chunks(len(tested), rows.shape[1]):
         some, classes = tested[part], predicted[part]
@@ -101,5 +103,7 @@ def _held_out_distances(
 
 def _anomaly_scale(signals: Array, scores: Array) -> AnomalyScale:
     lead = float(np.ptp(scores, axis=1).mean()) or 1.0
-    least_spread = np.array([priors.LEAST_SCORE_SPREAD * lead, priors.LEAST_DISTANCE_SPREAD])
-    return AnomalyScale.fit(signals, np.array(priors.CLASS_SIGNAL_HANDICAPS), least_spread)
+    least_spread = np.array([priors.LEAST_SCORE_SPREAD * lead, priors.LEAST_LOG_SPREAD])
+    return AnomalyScale.fit(
+        signals, np.array(priors.CLASS_SIGNAL_HANDICAPS), least_spread, smoothed=True
+    )

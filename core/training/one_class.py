@@ -9,7 +9,6 @@ from tensormachines.core.features.view import View
 from tensormachines.core.machines.scorer import Scorer
 from tensormachines.core.model.heads import Detector, viewed_by
 from tensormachines.core.samples import Array
-from tensormachines.core.selection import splits
 from tensormachines.core.selection.dataset import TrainingSet
 
 
@@ -26,7 +25,7 @@ def refitted_signals(
     view: View, data: TrainingSet, seed: int, fit_scorer: Callable[[Array], Scorer]
 ) -> Array:
     """(sample,), each from a view and a scorer that never saw it."""
-    folds = splits.make_folds(data.classes, data.groups, priors.ONE_CLASS_FOLDS, seed)
+    folds = data.folds(priors.ONE_CLASS_FOLDS, seed)
     signals = np.empty(len(data))
     for fold in range(folds.max() + 1):
         rest, held = data.features.take(folds != fold), data.features.take(folds == fold)

@@ -29,6 +29,7 @@ from tensormachines.core.selection.recipe import Family, Recipe
 from tensormachines.core.selection.refining import given_settings
 from tensormachines.core.selection.trials import Candidate
 from tensormachines.core.solvers.fit import Fit, fit
+from tensormachines.core.solvers.sums import sums_by
 from tensormachines.core.training.result import Result
 
 # Embeddings are trained to be told apart by their angle, so smooth machines suit them best.
@@ -111,7 +112,7 @@ def _fit_head(
     part: Candidate, tensors: Array, people: Array, classes: Array, memory_budget: int
 ) -> tuple[Classifier | Detector, Array, Fit]:
     """Also each person's centre."""
-    centres = identities.unit(splits.sums_by(people, tensors[..., 0]))
+    centres = identities.unit(sums_by(people, tensors[..., 0]))
     if part.spec.loss.one_class:
         fits = [
             fit(tensors[own], None, part.spec, memory_budget=memory_budget)

@@ -15,7 +15,6 @@ from tensormachines.core.machines.scorer import Scorer
 from tensormachines.core.model.calibration import AnomalyScale
 from tensormachines.core.model.heads import Detector
 from tensormachines.core.samples import Array
-from tensormachines.core.selection import splits
 from tensormachines.core.selection.closed_form_cv import held_out_residuals
 from tensormachines.core.selection.dataset import TrainingSet
 from tensormachines.core.selection.recipe import Recipe
@@ -34,23 +33,28 @@ def fit_residual(recipe: Recipe, data: TrainingSet, seed: int) -> Result:
     method, signals, notes = "none", [], []
     for part in recipe.parts:
         data.features.compute.progress(len(parts) / len(recipe.parts), "fitting")
-        view = part.view
+        view, refit = part.view, partial(_scorer, spec=part.spec)
         residual, penalty = _fit(view.transform(data.features.take(support)), part.spec)
-        if len(support) < len(data):
+        if len(support) < len(data) and data.n_folds:
+            method = data.leaving_out
+            signals.append(refitted_signals(view, data, seed, refit))
+            tested = np.arange(len(data))
+        elif len(support) < len(data):
             method = "hold-out"
             signals.append(residual.score(view.transform(data.features.take(tested))).signal)
         elif needs_refitting(view, data):
-            method = f"{min(priors.ONE_CLASS_FOLDS, len(np.unique(data.groups)))}-fold"
-            signals.append(refitted_signals(view, data, seed, partial(_scorer, spec=part.spec)))
+            method = f"{data.folds(priors.ONE_CLASS_FOLDS, seed).max() + 1}-fold"
+            signals.append(refitted_signals(view, data, seed, refit))
         elif len(tested):
-            method = "leave-one-out"
+            method = data.leaving_out
             inverse = residual.whitening.astype(np.float64) @ residual.whitening.T
             signals.append(residual.signal(held_out_residuals(inverse, penalty, data.groups)))
         parts.append((view, residual))
     head = Detector(parts)
     held_out = np.stack(signals, axis=1) if signals else perturbed_signals(head, data, seed)
     is_other = np.array([view.name != parts[0][0].name for view, _ in parts])
-    anomaly = AnomalyScale.fit(held_out, priors.OTHER_VIEW_HANDICAP * is_other, np.ones(len(parts)))
+    least_spread = np.array([priors.LEAST_RESIDUAL_SPREADS[view.learns] for view, _ in parts])
+    anomaly = AnomalyScale.fit(held_out, priors.OTHER_VIEW_HANDICAP * is_other, least_spread)
     if len(support) < len(data):
         notes = [f"The kernel was approximated on {len(support):,} of the {len(data):,} samples."]
     first, *others = (
@@ -66,10 +70,10 @@ def fit_residual(recipe: Recipe, data: TrainingSet, seed: int) -> Result:
 def _support_and_tested(data: TrainingSet, seed: int) -> tuple[Array, Array]:
     if len(data) <= priors.MOST_SUPPORT:
         return np.arange(len(data)), np.flatnonzero(data.testable)
-    rng = np.random.default_rng(seed)
-    held = splits.make_folds(data.classes, data.groups, priors.ONE_CLASS_FOLDS, seed) == 0
-    support, tested = (rng.permutation(np.flatnonzero(side)) for side in (~held, held))
-    return support[: priors.MOST_SUPPORT], tested[: priors.MOST_HELD_OUT]
+    places = np.random.default_rng(seed).permutation(data.units.max() + 1)[data.units]
+    order = np.argsort(places, kind="stable")
+    support = order[: min(priors.MOST_SUPPORT, len(data) - len(data) // priors.ONE_CLASS_FOLDS)]
+    return support, order[places[order] > places[support[-1]]][: priors.MOST_HELD_OUT]
 
 
 def _fit(tensors: Array, spec: MachineSpec) -> tuple[Residual, float]:
@@ -82,4 +86,4 @@ def _fit(tensors: Array, spec: MachineSpec) -> tuple[Residual, float]:
 
 
 def _scorer(tensors: Array, spec: MachineSpec) -> Residual:
-    return _fit(tensors, spec)[0]
+    return _fit(tensors[:: -(-len(tensors) // priors.MOST_SUPPORT)], spec)[0]

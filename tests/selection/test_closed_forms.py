@@ -1,5 +1,8 @@
 """Held-out answers in closed form against really leaving the samples out."""
 
+from dataclasses import replace
+from functools import partial
+
 import numpy as np
 import pytest
 from sklearn.gaussian_process import GaussianProcessRegressor
@@ -9,13 +12,16 @@ from sklearn.linear_model import Ridge
 from tensormachines.core.features.inputs import Features
 from tensormachines.core.features.view import Need
 from tensormachines.core.machines.kernels import mean_kernel, total_variance
+from tensormachines.core.machines.machine import MachineSpec
 from tensormachines.core.options import Options
 from tensormachines.core.samples import Samples
 from tensormachines.core.selection.candidates import candidate_views
 from tensormachines.core.selection.closed_form_cv import held_out_fits, held_out_residuals
 from tensormachines.core.selection.dataset import TrainingSet
 from tensormachines.core.selection.screening import Screening
-from tensormachines.core.solvers.fit import held_out_scores
+from tensormachines.core.solvers.fit import fit, held_out_scores
+from tensormachines.core.solvers.kernel_ridge import fit_leaving_out
+from tests.engine.made_up import clusters
 from tests.selection.made_up import blobs, seen, subjects, trained
 
 
@@ -25,11 +31,11 @@ def test_leaving_groups_out_agrees_with_refitted_ridge(seed):
     rows, targets = rng.normal(3, 1, (30, 7)), rng.normal(size=(30, 2))
     groups, members = rng.integers(0, 18, 30), rng.random(30) < 0.8
     fits = held_out_fits(rows @ rows.T, targets, groups, np.array([0.1, 10]), members)
-    for penalty, fit in zip([0.1, 10], fits, strict=True):
+    for penalty, values in zip([0.1, 10], fits, strict=True):
         for index in range(30):
             seen = members & ((groups != groups[index]) | ~members[index])
             ridge = Ridge(penalty).fit(rows[seen], targets[seen])
-            np.testing.assert_allclose(fit[index], ridge.predict(rows[[index]])[0], atol=1e-7)
+            np.testing.assert_allclose(values[index], ridge.predict(rows[[index]])[0], atol=1e-7)
 
 
 @pytest.mark.parametrize("data", [subjects(2, 5), subjects(4, 3), blobs(3, 6, 5)])
@@ -47,6 +53,24 @@ def test_screening_scores_are_those_of_the_engine(data):
         )
         refitted = held_out_scores(tensors.astype(float), classes, [candidate.spec], folds)[0]
         np.testing.assert_allclose(trial.scores, refitted[: len(data)], atol=5e-3)
+
+
+@pytest.mark.parametrize("sigma", [None, 4.0])
+@pytest.mark.parametrize("mirrored", [False, True])
+@pytest.mark.parametrize("sizes", [(5, 9), (150, 200, 100)])
+def test_one_factorisation_gives_the_engines_machine_and_held_out_scores(sizes, mirrored, sigma):
+    tensors, classes, queries = clusters(sizes, (4, 3), spread=1.5)
+    groups = np.maximum(np.arange(len(classes)) % 7, 3 * (np.arange(len(classes)) > 1))
+    forms = [tensors, tensors[:, ::-1, ::-1]][: 1 + mirrored]
+    spec = MachineSpec(rank=None, sigma=sigma, ridge=0.1)
+    found = fit_leaving_out(tensors, forms[1] if mirrored else None, classes, groups, spec)
+    both, repeated = np.concatenate(forms), np.tile([classes, groups], len(forms))
+    same_penalty = replace(spec, ridge=0.1 * found.variance / total_variance(both, sigma))
+    expected = fit(both, repeated[0], same_penalty, folds=repeated[1])
+    close = partial(np.testing.assert_allclose, atol=1e-7)
+    close(found.machine.scores(queries), expected.machine.scores(queries))
+    close(found.held_out, expected.held_out[: len(classes)])
+    close(found.objective[-1], expected.objective[-1])
 
 
 def gaussian_process_variance(rows, queries, sigma, penalty):
