@@ -7,9 +7,11 @@ import zipfile
 import zlib
 
 import h5py
+import inflate64
 import numpy as np
 import pytest
 import scipy.io
+import scipy.sparse
 from PIL import Image
 
 from tensormachines.app.readers import (
@@ -20,7 +22,7 @@ from tensormachines.app.readers import (
     read_queries,
     read_training,
 )
-from tensormachines.core.errors import DataError
+from tensormachines.core.errors import DataError, InputError
 
 
 def _uploads(files):
@@ -41,6 +43,26 @@ def refusal(files, kind=DataError, **arguments):
     with pytest.raises(kind) as caught:
         read(files, **arguments)
     return str(caught.value)
+
+
+def question(files, **arguments):
+    """The field that a refusal asks for, and its choices."""
+    with pytest.raises(InputError) as caught:
+        read(files, **arguments)
+    assert f"`{caught.value.field}" in str(caught.value)
+    return caught.value.field, caught.value.choices
+
+
+def deflate64_zip(files):
+    """zipfile stores the packed bytes; the method, checksum and size are then put right."""
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w") as archive:
+        for name, plain in files.items():
+            deflater = inflate64.Deflater()
+            archive.writestr(name, deflater.deflate(plain) + deflater.flush())
+            info = archive.getinfo(name)
+            info.compress_type, info.CRC, info.file_size = 9, zlib.crc32(plain), len(plain)
+    return content.getvalue()
 
 
 def noise(*shape, seed=0, top=256, dtype=np.uint8):
@@ -123,6 +145,11 @@ def mat73(**arrays):
     """As MATLAB writes it: axes reversed, text as UTF-16 codes, a list as a cell array."""
 
     def put(file, key, value):
+        if scipy.sparse.issparse(value):
+            group = file.create_group(key)
+            group.update({"data": value.data, "ir": value.indices, "jc": value.indptr})
+            group.attrs.update(MATLAB_class=np.bytes_("double"), MATLAB_sparse=value.shape[0])
+            return group
         if isinstance(value, list):
             cells = [put(file, f"#refs#/{key}{at}", cell).ref for at, cell in enumerate(value)]
             kind, value = "cell", np.array([cells], dtype=h5py.ref_dtype)

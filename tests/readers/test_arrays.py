@@ -17,6 +17,7 @@ from tests.readers.making import (
     mat73,
     noise,
     npy_header,
+    question,
     read,
     refusal,
     zipped,
@@ -287,3 +288,27 @@ def test_too_many_axes():
 def test_an_axis_of_length_one_does_not_make_a_sample_many(own, sent):
     found = ask({"x.npy": npy_bytes(noise(*sent))}, ModelInput(own, False))
     assert found.parts[0].values.shape == (1, *sent)
+
+
+def test_a_sparse_matrix_of_matlab_7_3():
+    values = noise(6, 20) * (noise(6, 20, seed=1) > 200.0)
+    found = read({"a.mat": mat73(X=scipy.sparse.csc_array(values), y=np.arange(6) % 2)})
+    assert_array_equal(found.samples.values, values)
+    assert found.labels == [0, 1] * 3
+
+
+def test_an_unknown_hdf5_filter_is_named():
+    def fill(file):
+        values = file.create_dataset(
+            "X", (4, 3), "f8", compression=32001, allow_unknown_filter=True
+        )
+        values.id.write_direct_chunk((0, 0), b"packed")
+
+    assert "Blosc" in refusal({"a.h5": hdf5(fill)})
+
+
+def test_unclear_arrays_are_questions():
+    stack, vector = noise(4, 5, 4), np.arange(4)
+    assert question({"a.npz": npz_bytes(a=stack, b=stack)}) == ("samples_key", ["a", "b"])
+    assert question({"a.npz": npz_bytes(X=stack, a=vector, b=vector)}) == ("labels_key", ["a", "b"])
+    assert question({"a.mat": mat(X=stack, y=vector)}) == ("sample_axis", ["first", "last"])

@@ -1,16 +1,30 @@
 """Small files that claim to be huge are refused without taking the memory."""
 
+import bz2
 import gzip
+import lzma
 import struct
 import subprocess
 import sys
 import tarfile
 import zlib
 
+import numpy as np
 import pytest
 import scipy.sparse
+import tifffile
 
-from tests.readers.making import hdf5, mat, npy_header, raw_png, zipped
+from tests.readers.making import (
+    deflate64_zip,
+    hdf5,
+    mat,
+    mat73,
+    npy_header,
+    picture,
+    raw_png,
+    saved,
+    zipped,
+)
 
 # Reads each file with 200 MiB of address space to spare, so an attempt to hold one would fail.
 UNDER_A_CAP = """
@@ -30,8 +44,8 @@ for path in pathlib.Path(sys.argv[1]).iterdir():
 MEMORY = "MiB of memory allowed"
 
 
-def lying_zip(files, size):
-    content = zipped(files)
+def lying_zip(files, size, pack=zipped):
+    content = pack(files)
     true_size = struct.pack("<I", len(next(iter(files.values()))))
     return content.replace(true_size, struct.pack("<I", size))
 
@@ -54,7 +68,38 @@ def compressed_mat(size):
     return mat()[:128] + struct.pack("<II", 15, len(packed)) + packed
 
 
+def greedy_xz():
+    """Its header asks for a dictionary of 1.5 GiB."""
+    content = bytearray(lzma.compress(b"1,2\n", preset=0))
+    content[16] = 37
+    content[20:24] = struct.pack("<I", zlib.crc32(content[12:20]))
+    return bytes(content)
+
+
+def lying_tiff(side):
+    content = saved(lambda buffer: tifffile.imwrite(buffer, np.zeros((77, 77))))
+    return content.replace(struct.pack("<II", 1, 77), struct.pack("<II", 1, side))
+
+
+def lying_jpeg_2000(side):
+    content = picture(np.zeros((77, 77), np.uint8), "JPEG2000", no_jp2=True)
+    return content.replace(struct.pack(">I", 77), struct.pack(">I", side))
+
+
 BOMBS = {
+    "pixels.tif": (lying_tiff(60_000), "max_pixels"),
+    "roomy.tif": (lying_tiff(10_000), MEMORY),
+    "pixels.j2k": (lying_jpeg_2000(60_000), "max_pixels"),
+    "roomy.j2k": (lying_jpeg_2000(10_000), MEMORY),
+    "deep.png": (raw_png(3000, 3000, 16, 2, b""), MEMORY),
+    "sparse73.mat": (mat73(X=scipy.sparse.csc_array((10**8, 100))), "max_array_bytes"),
+    "roomy64.zip": (lying_zip({"a.png": bytes(7777)}, 2**31, deflate64_zip), MEMORY),
+    "greedy.csv.xz": (greedy_xz(), MEMORY),
+    "unpacked.txz": (
+        lzma.compress(gzip.decompress(tar_header(2**40)), preset=0),
+        "max_unpacked_bytes",
+    ),
+    "unpacked.tbz2": (bz2.compress(gzip.decompress(tar_header(2**40))), "max_unpacked_bytes"),
     "pixels.png": (raw_png(60_000, 60_000, 8, 0, b""), "max_pixels"),
     "roomy.png": (raw_png(10_000, 10_000, 8, 2, b""), MEMORY),
     "frame.gif": (

@@ -8,7 +8,17 @@ import pytest
 
 from tensormachines.app.readers import ModelInput, Upload, is_quick_to_read
 from tensormachines.core.errors import InputError
-from tests.readers.making import ask, idx, noise, picture, pictures, read, tarred, zipped
+from tests.readers.making import (
+    ask,
+    deflate64_zip,
+    idx,
+    noise,
+    picture,
+    pictures,
+    read,
+    tarred,
+    zipped,
+)
 from tests.service import npy_bytes, npz_bytes
 
 X, Y = noise(4, 6, 5), np.array([1, 1, 2, 2])
@@ -18,6 +28,10 @@ ORIGINALS = {
     **{kind: picture(X[0], kind) for kind in ("PNG", "JPEG", "PPM", "BMP", "GIF", "TIFF", "WEBP")},
     "zip": zipped(SET),
     "tar": tarred(SET)[:4096],
+    "deep TIFF": picture(X[0] * np.uint16(9), "TIFF", compression="tiff_lzw"),
+    "JPEG 2000": picture(X[0], "JPEG2000"),
+    "deflate64": deflate64_zip(SET),
+    "xz": tarred(SET, "w:xz", preset=0),
     "gz": gzip.compress(idx(X)),
     "npy": npy_bytes(X),
     "npz": npz_bytes(X=X, y=Y),

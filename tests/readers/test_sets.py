@@ -10,7 +10,16 @@ import pytest
 
 from tensormachines.app.readers import Limits, ModelInput, Upload, typed_form
 from tensormachines.core.errors import DataError, OptionError, TooLargeError
-from tests.readers.making import ask, pictures, read, refusal, tarred, zipped
+from tests.readers.making import (
+    ask,
+    deflate64_zip,
+    pictures,
+    question,
+    read,
+    refusal,
+    tarred,
+    zipped,
+)
 from tests.service import npy_bytes
 
 TWO_CLASSES = ("a/1.png", "a/2.png", "b/1.png")
@@ -21,6 +30,9 @@ PACKINGS = {
     "unnamed zip": lambda files: {"": zipped(files)},
     "tar": lambda files: {"set.tar": tarred(files)},
     "tar.gz": lambda files: {"set.tar.gz": tarred(files, "w:gz")},
+    "tar.xz": lambda files: {"set.tar.xz": tarred(files, "w:xz", preset=0)},
+    "tar.bz2": lambda files: {"set.tbz2": tarred(files, "w:bz2")},
+    "deflate64": lambda files: {"set.zip": deflate64_zip(files)},
     "zip in tar": lambda files: {"set.tar": tarred({"inner.zip": zipped(files)})},
 }
 
@@ -65,6 +77,38 @@ def zip_with_raw_name(raw, extra=b""):
 )
 def test_zip_names_from_macos_and_windows(raw, fields, label):
     assert read({"a.zip": zip_with_raw_name(raw)}, **fields).labels == [label, "b"]
+
+
+@pytest.mark.parametrize(
+    "name, encoding", [("苹果", "gbk"), ("りんご", "cp932"), ("사과", "cp949"), ("Иван", "cp866")]
+)
+def test_garbled_class_names_are_a_question(name, encoding):
+    files = {"a.zip": zip_with_raw_name(name.encode(encoding))}
+    field, choices = question(files)
+    assert field == "encoding" and encoding in choices and name in refusal(files)
+    assert read(files, encoding=encoding).labels == [name, "b"]
+    assert read(files, labels=[1, 2]).labels == [1, 2]
+
+
+@pytest.mark.parametrize(
+    "name, content, words",
+    [
+        ("IM0001", bytes(128) + b"DICM", "DICOM"),
+        ("a.dcm", b"\x08\0\5\0", "DICOM"),
+        ("a.nii.gz", gzip.compress(b"\x5c\1" + bytes(342) + b"n+1\0"), "NIfTI"),
+        ("a.7z", b"7z\xbc\xaf\x27\x1c\0\4", "pack it as zip"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_formats_that_are_not_read_are_named(name, content, words):
+    for files in ({name: content}, {"s.zip": zipped({"README": b"hi", f"a/{name}": content})}):
+        assert words in refusal(files) and "is damaged" not in refusal(files)
+
+
+def test_labels_that_differ_by_unseen_spaces_are_one_class():
+    labels = ["red rose", " red rose ", "red\u00a0rose", "\ufeffred rose\u00a0"]
+    assert read(pictures(*"abcd"), labels=labels).labels == ["red rose"] * 4
+    assert read(pictures("a /1.png", "a/1.png", "7 /1.png")).labels == ["a", "a", 7]
 
 
 def test_the_unicode_name_beside_a_code_page_wins():
@@ -335,6 +379,9 @@ def test_an_encrypted_zip_is_refused():
         ("s.tar", tarred(pictures(*TWO_CLASSES))[:2100]),
         ("s.tar", tarred(pictures(*TWO_CLASSES))[:2600]),
         ("s.tgz", gzip.compress(tarred(pictures(*TWO_CLASSES)))[:-9]),
+        ("s.txz", tarred(pictures(*TWO_CLASSES), "w:xz", preset=0)[:-9]),
+        ("s.tbz2", tarred(pictures(*TWO_CLASSES), "w:bz2")[:-9]),
+        ("s.zip", deflate64_zip({"a.npy": npy_bytes(np.eye(9))}).replace(b"a.npy", b"a.npy\0", 1)),
         ("s.zip", zipped({})),
         ("s.zip", b""),
         ("s.7z", b"7z\xbc\xaf\x27\x1c\0\4"),

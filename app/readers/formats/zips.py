@@ -36,7 +36,7 @@ def unzip(file: File, unpacking: Unpacking) -> Iterator[File]:
         for info in archive.infolist():
             name, legacy = _member_name(file.path, info, unpacking.encoding)
             if not name.endswith(("/", "\\")):
-                with _open_member(archive, info, allowance) as opened:
+                with _open_member(file.path, archive, info, allowance) as opened:
                     member = member_file(file, name, opened, info.file_size)
                     if legacy:
                         unpacking.legacy_names[member.path] = legacy
@@ -105,14 +105,14 @@ def _member_name(archive: str, info: zipfile.ZipInfo, encoding: str | None) -> t
 
 
 def _open_member(
-    archive: zipfile.ZipFile, info: zipfile.ZipInfo, allowance: Allowance
+    path: str, archive: zipfile.ZipFile, info: zipfile.ZipInfo, allowance: Allowance
 ) -> IO[bytes]:
     """Windows packs large folders with Deflate64, which zipfile can only hand over as it is."""
     if info.compress_type != _DEFLATE64:
         return archive.open(info)
     import inflate64
 
-    allowance.check_room(info.filename, info.file_size)
+    allowance.check_room(f"{info.filename} in {path}", info.file_size)
     packed = copy.copy(info)
     packed.compress_type, packed.file_size = zipfile.ZIP_STORED, info.compress_size
     del packed.CRC  # it is that of the unpacked bytes

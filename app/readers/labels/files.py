@@ -92,7 +92,7 @@ def read_label_file(
 
 
 def _label_list(name: str, cells: list[Label], header: bool | None, *, typed: bool) -> LabelList:
-    headed = header_key(str(cells[0])) in (*HEADERS[:-1], "group", "groups")
+    headed = header_key(str(cells[0])) in (*HEADERS, "group", "groups")
     cells = cells[headed if header is None else header :]
     return LabelList(name, cells if typed else [text_label(str(cell)) for cell in cells])
 

@@ -11,7 +11,7 @@ from tensormachines.app.readers.tables.sheets import header_key
 from tensormachines.core.errors import DataError
 from tensormachines.core.samples import Label
 
-HEADERS = ("label", "labels", "class", "target", "class_label", "class_name", "y")  # by preference
+HEADERS = ("label", "labels", "class", "target", "class_label", "class_name")  # by preference
 _LIKELY_HEADERS = ("species", "category", "diagnosis", "outcome", "person", "subject")
 _MOST_COLUMNS_SEARCHED = 20
 
@@ -46,18 +46,27 @@ class LabelTable:
         """One a row, "" where it has none."""
         if wanted is not None:
             return self._column(wanted)
+        columns = [self.columns[at] for at in self.others]
+        # Beside columns of 0 and 1, `person` is one of the classes.
+        is_one_hot = self.header and len(columns) > 1 and all(map({0, 1}.issuperset, columns))
+        if is_one_hot and self.keys.keys().isdisjoint(HEADERS):
+            return self._one_hot(columns)
         if len(self.named) == 1:
             return self.columns[self.named[0]]
-        columns = [self.columns[at] for at in self.others]
-        if len(columns) == 1 and (not self.header or len(set(columns[0])) < len(columns[0])):
+        if len(columns) == 1 and (not self.header or self._repeats(columns[0])):
             return columns[0]
-        if not self.header or not all(map({0, 1}.issuperset, columns)):
-            raise self._question(f"It is unclear which column of {self.name} is the label")
+        raise self._question(f"It is unclear which column of {self.name} is the label")
+
+    def _one_hot(self, columns: list[list[Label]]) -> list[Label]:
         rows = list(zip(*columns, strict=True))
         if any(row.count(1) > 1 for row in rows):
             raise self._question(f"{self.name} gives a file several labels, but a model learns one")
         classes = [text_label(self.header[at]) for at in self.others]
         return [classes[row.index(1)] if 1 in row else "" for row in rows]
+
+    def _repeats(self, cells: list[Label]) -> bool:
+        """Unlike captions and ids. A test part may be too small for it."""
+        return len(set(cells)) < len(cells) or self.split in ("val", "test")
 
     def _column(self, wanted: int | str) -> list[Label]:
         last = max(self.columns, default=0)

@@ -11,6 +11,7 @@ from tensormachines.app.readers.labels.file_names import FileNames
 from tensormachines.app.readers.labels.files import read_label_file
 from tensormachines.app.readers.labels.folders import shared_depth
 from tensormachines.app.readers.labels.names import name_labels
+from tensormachines.app.readers.labels.words import names_labels
 from tensormachines.app.readers.results import LabelSource
 from tensormachines.core.errors import DataError
 from tensormachines.core.samples import label_key
@@ -91,10 +92,10 @@ def _check_left_out(contents: Contents) -> None:
     """Folders called train, test and something else may all be classes."""
     kept = {file.path for file in contents.samples}
     files = [FileSamples(file.path, []) for file in contents.in_order if len(file)]
-    if stray := next((file for file in files if file.path not in kept), None):
+    if stray := next((file.path for file in files if file.path not in kept), None):
         level = shared_depth(files) + 1
         raise DataError(
-            f"{stray.path} lies outside train and test: move it into one of them, or give "
+            f"{stray} lies outside train and test: move it into one of them, or give "
             f"`folder_level={level}` if those folders are classes.",
             field="folder_level",
             choices=[level],
@@ -124,10 +125,9 @@ def _check_unused(contents: Contents) -> None:
 
 
 def _may_hold_labels(contents: Contents, path: str, stems: set[str]) -> bool:
-    if path in contents.masks.paths or contents.unread.get(path) or is_system_file(path):
-        return False
     file = PurePosixPath(path)
-    return bool(
-        file.suffix
-        and (file.stem in stems or _ABOUT_LABELS.search(f"{file.parent.name}/{file.name}"))
-    )
+    if path in contents.masks.paths or is_system_file(path) or not file.suffix:
+        return False
+    if path in contents.unread:
+        return names_labels(file.stem)
+    return file.stem in stems or bool(_ABOUT_LABELS.search(f"{file.parent.name}/{file.name}"))
