@@ -101,13 +101,13 @@ class Call:
         """read: a method of Reading."""
         reading = predictor.reading(source, self.settings, self.budget.total)
         if not reading.is_quick():
-            return await self._read_apart(reading, read)
+            return await self.read_apart(reading, read)
         if source.numbers is None and isinstance(path := source.uploads[0].content, Path):
             self.reserve(path.stat().st_size)
             return await asyncio.to_thread(read, reading)
         return read(reading)
 
-    async def _read_apart(self, reading: Reading, read: Callable[[Reading], Result]) -> Result:
+    async def read_apart(self, reading: Reading, read: Callable[[Reading], Result]) -> Result:
         """What files unpack to is known only once they are read: start small, then take more."""
         budget, (numbers, uploads) = self.budget, reading.source
         memory = min(_FIRST_DECODING_BYTES, (budget.total - budget.job_limit) // 4 + 1)

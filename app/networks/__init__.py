@@ -4,6 +4,6 @@ Importing this costs nothing: the runtime and the hub's client are imported on f
 """
 
 from tensormachines.app.networks.files import use_folder
-from tensormachines.app.networks.runtime import loaded_bytes, memory_of, run
+from tensormachines.app.networks.runtime import run
 
-__all__ = ["loaded_bytes", "memory_of", "run", "use_folder"]
+__all__ = ["run", "use_folder"]

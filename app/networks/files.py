@@ -31,15 +31,21 @@ def is_intact(path: Path, weights: Weights) -> bool:
         return False
 
 
-def _copies(weights: Weights) -> Iterator[Path]:
-    if (folder := networks_folder()) and os.path.exists(folder / weights.file):  # noqa: PTH110
-        yield folder / weights.file
+def received_copy(weights: Weights) -> Path:
+    """Where a cluster's worker keeps what the server has sent it."""
+    return hub.own_cache() / weights.sha256[:16] / weights.file
+
+
+def copies(weights: Weights) -> Iterator[Path]:
+    folder = networks_folder()
+    places = [*([folder / weights.file] if folder else []), received_copy(weights)]
+    yield from filter(os.path.exists, places)
     yield from hub.cached_copies(weights)
 
 
 def find(weights: Weights) -> Path | None:
     """An intact copy on this machine."""
-    return next((path for path in _copies(weights) if is_intact(path, weights)), None)
+    return next((path for path in copies(weights) if is_intact(path, weights)), None)
 
 
 def fetch(weights: Weights, progress: hub.Progress | None = None, insist: bool = False) -> Path:
@@ -50,7 +56,7 @@ def fetch(weights: Weights, progress: hub.Progress | None = None, insist: bool =
         return hub.download(weights, progress, lambda path: is_intact(path, weights), insist)
     except hub.HubError as error:
         damaged = "".join(
-            f"{path} is unreadable or has the wrong checksum, and " for path in _copies(weights)
+            f"{path} is unreadable or has the wrong checksum, and " for path in copies(weights)
         )
         raise NetworkError(
             f"The network {weights.title}, for {weights.purpose}, is not available: "

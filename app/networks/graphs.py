@@ -28,16 +28,17 @@ def build_graph(name: str, weights: Path) -> bytes:
     builder = import_module(f"{__package__}.{network.builder}")
     graph: bytes = builder.build(weights, **network.arguments).SerializeToString()
     with suppress(OSError):
-        _keep(graph, kept_graph(name))
+        keep(graph, kept_graph(name))
     return graph
 
 
-def _keep(graph: bytes, path: Path) -> None:
+def keep(content: bytes, path: Path) -> None:
+    """Written whole or not at all. Old files beside it are removed."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_suffix(f".{os.getpid()}")
     try:
         with partial.open("wb") as file:
-            file.write(graph)
+            file.write(content)
             file.flush()
             os.fsync(file.fileno())
         partial.replace(path)

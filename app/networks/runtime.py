@@ -2,7 +2,6 @@
 
 import os
 import threading
-from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
@@ -29,15 +28,6 @@ def load(name: str, progress: Progress | None = None) -> Any:
         if name not in _sessions:
             _sessions[name] = _open(name, progress)
     return _sessions[name]
-
-
-def memory_of(names: Iterable[str]) -> int:
-    return sum(NETWORKS[name].memory for name in set(names))
-
-
-def loaded_bytes() -> int:
-    """The memory that the networks loaded in this process hold."""
-    return memory_of(list(_sessions))
 
 
 def _open(name: str, progress: Progress | None) -> Any:

@@ -71,7 +71,7 @@ def _class_columns(model: Model, answers: Answers, top_k: int | None) -> Columns
     nearest = [classes[index] for index in class_index.tolist()]
     chances = probabilities[np.arange(len(nearest)), class_index].tolist()
     found: Columns = {"label": nearest, "probability": chances, "nearest": nearest}
-    if model.report["params"].get("features") == "face":  # A stranger is never given a name.
+    if model.hides_strangers:
         flags = answers.is_anomaly.tolist()
         for name in ("label", "probability"):
             pairs = zip(found[name], flags, strict=True)

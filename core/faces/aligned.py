@@ -77,7 +77,7 @@ class EmbeddingSearch:
             face = cut(image, pose)
             embeddings[at] = embed(face, networks)
             frames[at] = np.asarray(Image.fromarray(face).reduce(SIDE // FRAME_SIDE))
-        numbers = np.array([(a.real, a.imag, b.real, b.imag) for a, b in poses]).reshape(-1, 4)
+        numbers = np.reshape([pose.numbers() for pose in poses], (-1, 4))
         return boxes[: len(poses)], numbers, embeddings, frames
 
 
@@ -104,7 +104,7 @@ def embedding_of(face: Face) -> Array:
 
 
 def _cut_again(photo: Original, pose: Array) -> Array:
-    return cut(_image(photo.picture()), Pose(complex(*pose[:2]), complex(*pose[2:])))
+    return cut(_image(photo.picture()), Pose.of(pose))
 
 
 @dataclass(frozen=True)

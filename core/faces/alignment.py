@@ -29,6 +29,13 @@ class Pose(NamedTuple):
     def __call__(self, points: Array) -> Array:
         return self.factor * points + self.origin
 
+    def numbers(self) -> tuple[float, ...]:
+        return self.factor.real, self.factor.imag, self.origin.real, self.origin.imag
+
+    @classmethod
+    def of(cls, numbers: Array) -> "Pose":
+        return cls(complex(*numbers[:2]), complex(*numbers[2:]))
+
 
 def as_points(xy: Array) -> Array:
     return np.asarray(xy[..., 0] + 1j * xy[..., 1])

@@ -32,7 +32,7 @@ class FaceView(View):
                 "A face model takes photos: send pictures, or matrices of their levels."
             )
         found = features.extract(FaceEmbedding(), "embedding faces")
-        embeddings = np.array([embedding for (embedding,) in found], np.float32)
+        embeddings = np.array([one[0] for one in found], np.float32)
         return embeddings.reshape(-1, EMBEDDING_SIZE, 1)
 
     def seconds(self, frame_size: int) -> float:

@@ -7,6 +7,7 @@ import numpy as np
 
 from tensormachines.core.chunks import chunks
 from tensormachines.core.errors import DataError, OptionError
+from tensormachines.core.faces.occlusion import occluded_embeddings
 from tensormachines.core.features.inputs import Features
 from tensormachines.core.features.pooling import pooling
 from tensormachines.core.model.heads import Classifier, viewed_by
@@ -40,6 +41,8 @@ def explain(model: Model, sample: Samples, target: Explained | None = None) -> E
         raise OptionError("`target=label` does not apply to a one-class model: use `anomaly`.")
     target = target or ("label" if model.classes else "anomaly")
     features = model.features(sample)
+    if features.originals and (occluded := occluded_embeddings(features.originals[0])) is not None:
+        return Explanation(target, _of_face(model, features, occluded, target))
     frame = features.frames
     model.input_spec.off_scale(frame)
     is_vector = frame.ndim == 2
@@ -51,6 +54,17 @@ def explain(model: Model, sample: Samples, target: Explained | None = None) -> E
         return Explanation(target, importance[:, 0].astype(np.float32))
     given = sample.values[0] if sample.pictures else model.input_spec.folded(sample)[0]
     return Explanation(target, resize(importance, *given.shape[:2]))
+
+
+def _of_face(model: Model, features: Features, occluded: Array, target: Explained) -> Array:
+    """(row, column) over the face's box. occluded: (row, column, entry)."""
+    (whole,) = viewed_by(model.head, features)
+    tensors = np.concatenate([whole, occluded.reshape(-1, *whole.shape[1:])])
+    scores, signals, _ = model.head.outputs([tensors])
+    evidence = signals[:, 0]
+    if scores is not None and target == "label":
+        evidence = scores[:, scores[0].argmax()] - scores.mean(axis=1)
+    return np.asarray(evidence[0] - evidence[1:], np.float32).reshape(occluded.shape[:2])
 
 
 def _windows(length: int, most: int) -> Array:
