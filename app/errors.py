@@ -13,7 +13,15 @@ class ConflictError(ServiceError):
     """The present state of a model or job rules the request out."""
 
 
-class BusyError(ServiceError):
+class NameTakenError(ServiceError):
+    """The request was only for a name that is not in use."""
+
+
+class UnavailableError(ServiceError):
+    """The service cannot do it in its present state, as with a damaged or read-only database."""
+
+
+class BusyError(UnavailableError):
     """The queue or the memory budget is full; the same request may work later."""
 
 

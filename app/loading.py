@@ -11,7 +11,6 @@ import numpy as np
 from PIL.Image import Image
 
 from tensormachines.app import networks
-from tensormachines.app.errors import NotFoundError
 from tensormachines.app.processes import child
 from tensormachines.app.readers import Queries, ReadOptions, Upload
 from tensormachines.app.readers.file_samples import is_one_sample, real_numbers, samples_first
@@ -26,7 +25,7 @@ from tensormachines.app.serving.answers import Prediction
 from tensormachines.app.serving.predictor import Predictor
 from tensormachines.app.serving.reading import Source
 from tensormachines.app.settings import Settings
-from tensormachines.app.store import Store, StoredModel, read_model_file
+from tensormachines.app.store import StoredModel, read_model_file, read_stored
 from tensormachines.core.errors import DataError
 from tensormachines.core.samples import Array, Label
 
@@ -46,11 +45,7 @@ def load(model: str | os.PathLike[str], store: str | os.PathLike[str] | None = N
     if path.suffix == ".joblib" and store is None:
         path.stat()  # A missing file is not a damaged one.
         return Loaded(read_model_file(path), settings)
-    root = Path(store or settings.store)
-    if not (root / "store.db").exists():
-        raise NotFoundError(f"There is no store in {root}: give its folder as `store`.")
-    opened = Store(root)
-    return Loaded(opened.read(opened.resolve(str(model))), settings)
+    return Loaded(read_stored(Path(store or settings.store), str(model)), settings)
 
 
 @dataclass(frozen=True)

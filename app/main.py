@@ -19,7 +19,18 @@ from tensormachines.app.http.metrics import Metrics
 from tensormachines.app.http.middleware import Gateway, Prefix
 from tensormachines.app.http.openapi import DESCRIPTION, describe, refuse_unknown_query
 from tensormachines.app.http.problems import error_response
-from tensormachines.app.http.routes import console, health, jobs, models, predict, train, v2
+from tensormachines.app.http.routes import (
+    classes,
+    console,
+    health,
+    jobs,
+    models,
+    predict,
+    samples,
+    thresholds,
+    train,
+    v2,
+)
 from tensormachines.app.http.state import AppState
 from tensormachines.app.http.tensors import HEADER_LENGTH
 from tensormachines.app.jobs.runner import Runner
@@ -30,6 +41,8 @@ from tensormachines.app.store import Store
 from tensormachines.app.tuning import tune_process
 
 logger = logging.getLogger("tensormachines")
+
+_ROUTES = (train, predict, jobs, models, thresholds, samples, classes, v2, health, console)
 
 
 def create_app(settings: Settings) -> FastAPI:
@@ -49,10 +62,10 @@ def create_app(settings: Settings) -> FastAPI:
     )
     state = app.state = AppState()
     state.settings = settings
-    state.store = Store(settings.store)
+    state.store = Store.open(settings.store)
     state.models = ModelCache(state.store, settings.model_cache_bytes)
     state.metrics = Metrics(state)
-    for routes in (train, predict, jobs, models, v2, health, console):
+    for routes in _ROUTES:
         app.include_router(routes.router)
     app.add_middleware(Gateway)
     if settings.cors_origins:  # Outside the gateway: a preflight has no key, and errors need CORS.

@@ -19,6 +19,7 @@ COMMANDS = {
     "predict": "Get labels and anomaly scores for files.",
     "networks": "List the pretrained networks, download them, or fill a folder with them.",
     "models": "List, show, roll back and delete models.",
+    "backup": "Copy a store into one archive, even while it is being served.",
     "key": "Print the API key of the service on this machine.",
 }
 

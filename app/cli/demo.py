@@ -30,7 +30,7 @@ def run(arguments: Namespace) -> None:
 def _show_off(settings: Settings) -> None:
     url = _own_url()
     key = settings.api_key.get_secret_value() if settings.api_key else None
-    client = Client(url, key or Store(settings.store).api_key())
+    client = Client(url, key or Store.open(settings.store).api_key())
     unseen: Files = [unseen_digit(digit) for digit in range(10)]
     try:
         display.say("\nTraining over HTTP on scikit-learn's handwritten digits.")

@@ -81,7 +81,7 @@ class Metrics:
         runner, names = self._state.runner, set(self._state.store.models.names())
         budget = runner.budget
         jobs = GaugeMetricFamily("tensormachines_queue_jobs", "Jobs not ended.", labels=["status"])
-        for status, count in runner.queue.counts().items():
+        for status, count in runner.queue.rows.counts().items():
             jobs.add_metric([status], count)
         yield jobs
         for name, meaning, value in (

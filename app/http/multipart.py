@@ -10,11 +10,10 @@ from python_multipart.multipart import MultipartParser, parse_options_header
 
 from tensormachines.app.readers import Upload
 from tensormachines.app.serving.reading import BODY_NAME
-from tensormachines.app.store.disk import sync_folder
+from tensormachines.app.store.disk import sync_files
 from tensormachines.core.errors import DataError, OptionError, TooLargeError
 
 _FIELD_BYTES = 64 * 2**20  # All the text fields together: room for a label and a group a file.
-_FILES_SYNCED_SINGLY = 32
 _NEW_FILE = os.O_WRONLY | os.O_CREAT | os.O_EXCL
 _FILE_FIELDS = ("files", "labels", "groups")
 # A part with no file name is a file all the same, unless it is a path that lacks curl's @.
@@ -58,11 +57,8 @@ class Files:
             file.close()
 
     def sync(self) -> None:
-        if len(self.uploads) > _FILES_SYNCED_SINGLY:
-            os.sync()  # One flush, where a flush a file would take minutes.
-        elif self._folder:
-            for path in (*self._folder.iterdir(), self._folder):
-                sync_folder(path)
+        if self._folder:
+            sync_files(self._folder)
 
 
 class Whole:

@@ -13,11 +13,12 @@ from starlette.responses import Response
 from starlette.routing import Match
 
 from tensormachines.app.errors import (
-    BusyError,
     ConflictError,
     DamagedError,
+    NameTakenError,
     NoSpaceError,
     NotFoundError,
+    UnavailableError,
 )
 from tensormachines.app.schemas.fields import describe_errors
 from tensormachines.core.errors import InputError, NetworkError, TooLargeError
@@ -30,9 +31,10 @@ _STATUSES: dict[type[BaseException], int] = {
     NotFoundError: 404,
     ConflictError: 409,
     DamagedError: 409,
+    NameTakenError: 412,
     TooLargeError: 413,
     InputError: 422,
-    BusyError: 503,
+    UnavailableError: 503,
     MemoryError: 503,
     NetworkError: 503,
     NoSpaceError: 507,

@@ -23,12 +23,12 @@ from tensormachines.app.jobs.job import InterruptedJobError, JobError, Task, Wat
 from tensormachines.app.jobs.local import LocalWorker
 from tensormachines.app.processes.supervisor import TICK_SECONDS
 from tensormachines.app.resources import MemoryBudget, default_memory_budget
+from tensormachines.app.store.changes import Change
 from tensormachines.app.store.disk import durable_file
-from tensormachines.app.store.models import NEW_MODEL_FILE, NewVersion
 from tensormachines.core.errors import InputError
 
 Parcel = list[tuple[str, bytes]]  # file names, each with the next piece of its content
-Outcome = tuple[NewVersion, dict[str, bytes]] | Exception
+Outcome = tuple[Change, dict[str, bytes]] | Exception
 
 _PARCEL_BYTES = 32 * 2**20
 _PROGRESS_TOPIC = "tensormachines-progress"
@@ -91,7 +91,7 @@ class DaskWorker:
         if key == self._key:
             self._progress = (share, stage)
 
-    def run(self, task: Task, watcher: Watcher) -> NewVersion:
+    def run(self, task: Task, watcher: Watcher) -> Change:
         from distributed import KilledWorker
 
         try:
@@ -154,7 +154,7 @@ def _parcels(task: Task) -> Iterator[Parcel]:
     """The input files, a bounded number of bytes at a time."""
     parcel: Parcel = []
     room = _PARCEL_BYTES
-    for path in task.inputs:
+    for path in filter(Path.exists, task.inputs):  # the job says which is missing, if it matters
         with path.open("rb") as file:
             while True:
                 parcel.append((path.name, piece := file.read(room)))
@@ -198,8 +198,7 @@ def _run_remotely(task: Task, *parcels: Parcel) -> Outcome:
         for file, piece in (piece for parcel in parcels for piece in parcel):
             with (folder / file).open("ab") as opened:
                 opened.write(piece)
-        base = [folder / path.name for path in task.base]
-        here = replace(task, folder=folder, base=base, memory=machine.budget.job_limit)
+        here = replace(task.moved_to(folder), memory=machine.budget.job_limit)
         try:
             while not worker.prepare():
                 pass
@@ -207,5 +206,4 @@ def _run_remotely(task: Task, *parcels: Parcel) -> Outcome:
                 new = worker.run(here, attempt)
         except (InputError, ServiceError) as error:
             return error
-        made = {NEW_MODEL_FILE, *new.batches} - {path.name for path in base}
-        return new, {file: (folder / file).read_bytes() for file in made}
+        return new, {file: (folder / file).read_bytes() for file in new.files}

@@ -7,7 +7,7 @@ from typing import Any
 from tensormachines.app.jobs.job import READ_END, InterruptedJobError, JobError, Task, Watcher
 from tensormachines.app.processes.supervisor import ChildDiedError, Supervisor
 from tensormachines.app.resources import MemoryBudget, size_text
-from tensormachines.app.store.models import NewVersion
+from tensormachines.app.store.changes import Change
 from tensormachines.core.errors import DataError
 
 _CRASHES = (signal.SIGSEGV, signal.SIGBUS, signal.SIGABRT, signal.SIGFPE)
@@ -32,7 +32,7 @@ class LocalWorker:
     def close(self) -> None:
         self._supervisor.close()
 
-    def run(self, task: Task, watcher: Watcher) -> NewVersion:
+    def run(self, task: Task, watcher: Watcher) -> Change:
         monitor = _JobMonitor(task, watcher, self._supervisor)
         try:
             return self._supervisor.call(partial(_work, task), monitor)
@@ -40,7 +40,7 @@ class LocalWorker:
             raise _failure(task, death, monitor.share) from None
 
 
-def _work(task: Task) -> NewVersion:
+def _work(task: Task) -> Change:
     from tensormachines.app.jobs.worker import work  # The server must not import training.
 
     return work(task)
@@ -77,8 +77,8 @@ def _failure(task: Task, death: ChildDiedError, share: float | None) -> Exceptio
     # A service manager sends SIGTERM to the server and its workers at once.
     if share is None or death.code == -signal.SIGTERM:
         return InterruptedJobError()
-    if -death.code in _CRASHES and share < READ_END and task.order.uploads:
-        (name, _, _), *others = task.order.uploads
+    if -death.code in _CRASHES and share < READ_END and task.request.uploads:
+        (name, _, _), *others = task.request.uploads
         return DataError(
             f"{name}{' or another of the files' * bool(others)} crashed its decoder: it is "
             "probably damaged, so save it again."

@@ -1,42 +1,53 @@
-"""Jobs as rows: queued, then running, then succeeded, failed or cancelled.
+"""The life of a job: queued, then running, then succeeded, failed or cancelled.
 
 Each step is one transaction that checks the step before, so any number of processes may serve the
 queue, and any of them may die at any moment.
 """
 
+import hashlib
 import secrets
-import sqlite3
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import fields
 from pathlib import Path
 
 from pydantic_core import from_json
 
-from tensormachines.app.errors import BusyError, ConflictError, NoSpaceError, NotFoundError
-from tensormachines.app.jobs.job import Job, JobError, JobRequest, Kind, Status
+from tensormachines.app.errors import (
+    BusyError,
+    ConflictError,
+    NameTakenError,
+    NoSpaceError,
+    NotFoundError,
+)
+from tensormachines.app.jobs.commit import commit, is_outdated
+from tensormachines.app.jobs.job import (
+    ERASING_KINDS,
+    FRESH_KINDS,
+    Conditions,
+    Job,
+    JobError,
+    JobRequest,
+    Kind,
+    Task,
+)
+from tensormachines.app.jobs.rows import ACTIVE, JobRows
 from tensormachines.app.jobs.settings import JobSettings
+from tensormachines.app.jobs.targets import check_target
 from tensormachines.app.store import Store
+from tensormachines.app.store.changes import Change
 from tensormachines.app.store.database import json_text
-from tensormachines.app.store.disk import remove_folder, sync_folder
-from tensormachines.app.store.models import NewVersion
+from tensormachines.app.store.disk import remove_folder
 
-_COLUMNS = ", ".join(field.name for field in fields(Job))
-_ACTIVE = "status IN ('queued', 'running')"
 _OWNED = "id = ? AND status = 'running' AND owner = ?"
-# Failed jobs whose errors may name people, even if the model never came to be.
-_TELLING = "status = 'failed' AND error != ?1 AND model = ?2"
 # Jobs on one name run one at a time, in order.
 _NEXT = f"""SELECT id FROM jobs AS job WHERE status = 'queued' AND NOT EXISTS (
-    SELECT 1 FROM jobs WHERE {_ACTIVE} AND model = job.model AND position < job.position
+    SELECT 1 FROM jobs WHERE {ACTIVE} AND model = job.model AND position < job.position
 ) ORDER BY position LIMIT 1"""
 _CLEARING_SECONDS = 10
-_ERASED_ERROR = "The reason was erased with the samples that it may have named."
-
-
-def _job(row: sqlite3.Row) -> Job:
-    return Job(**{**dict(row), "erased_versions": from_json(row["erased_versions"] or "null")})
+# In a job's folder: says whose the upload is, should the database ever lose the job.
+_MODEL_NOTE = "model"
+_UNKNOWN_MODEL = "_uploads"
 
 
 class Queue:
@@ -45,34 +56,10 @@ class Queue:
     def __init__(self, store: Store, settings: JobSettings, on_end: Callable[[Job], None]) -> None:
         self._store, self._settings, self._on_end = store, settings, on_end
         self._db, self._models = store.database, store.models
-
-    def get(self, job_id: str) -> Job:
-        if jobs := self._select("id = ?", job_id):
-            return jobs[0]
-        raise NotFoundError(f"There is no job {job_id!r}: GET /jobs lists those there are.")
-
-    def page(
-        self, status: Status | None, model: str | None, limit: int, offset: int
-    ) -> tuple[list[Job], int]:
-        """The newest first, and how many match in all."""
-        match = "status = coalesce(?, status) AND model = coalesce(?, model)"
-        order = "ORDER BY position DESC LIMIT ? OFFSET ?"
-        total = self._db.value(f"SELECT count(*) FROM jobs WHERE {match}", status, model)
-        return self._select(f"{match} {order}", status, model, limit, offset), total
-
-    def counts(self) -> dict[str, int]:
-        count = "SELECT count(*) FROM jobs WHERE status = ?"
-        return {status: self._db.value(count, status) for status in ("queued", "running")}
-
-    def _select(self, condition: str, *values: object) -> list[Job]:
-        rows = self._db.run(f"SELECT {_COLUMNS} FROM jobs WHERE {condition}", *values)
-        return [_job(row) for row in rows]
-
-    def _active(self, name: str) -> list[str]:
-        return self._db.column(f"SELECT id FROM jobs WHERE {_ACTIVE} AND model = ?", name)
+        self.rows = JobRows(store.database, settings.keep_jobs)
 
     def check_room(self) -> None:
-        if self.counts()["queued"] >= self._settings.max_queue:
+        if self.rows.counts()["queued"] >= self._settings.max_queue:
             raise BusyError(
                 f"The queue is full, with {self._settings.max_queue} jobs waiting: try again "
                 "later, or raise the setting `max_queue`."
@@ -80,48 +67,56 @@ class Queue:
 
     def check_exists(self, name: str) -> None:
         """A model that is still being made counts: jobs on it simply wait their turn."""
-        if not self._active(name):
+        if not (name.isascii() and self.rows.active(name)):
             self._models.resolve(name)
 
-    def _check_spelling(self, name: str) -> None:
-        other = self._db.value(
+    def other_spelling(self, name: str) -> str | None:
+        """A model, or one in the making, whose name differs from this only in letter case."""
+        found: str | None = self._db.value(
             f"SELECT name FROM (SELECT name FROM models UNION ALL SELECT model FROM jobs "
-            f"WHERE {_ACTIVE}) WHERE name = ?1 COLLATE NOCASE AND name != ?1",
+            f"WHERE {ACTIVE}) WHERE name = ?1 COLLATE NOCASE AND name != ?1",
             name,
         )
-        if other:
+        return found
+
+    def _check_name(self, kind: Kind, name: str, request: JobRequest, asked: Conditions) -> None:
+        if name.isascii() and (other := self.other_spelling(name)):
             raise ConflictError(
                 f"`name` {name!r} differs from the model {other!r} only in letter case: use that "
                 "name to add a version, or choose another."
             )
+        if kind not in FRESH_KINDS:
+            self.check_exists(name)
+            if not self.rows.active(name):  # one that is ahead may yet bring what it needs
+                check_target(self._models, kind, name, request)
+        elif asked.only_if_new and (self.rows.active(name) or self._models.version_numbers(name)):
+            raise NameTakenError(f"There is a model {name!r} already: choose another name.")
 
-    def submit(self, kind: Kind, name: str, order: JobRequest, folder: Path) -> Job:
+    def submit(
+        self, kind: Kind, name: str, request: JobRequest, folder: Path, conditions: Conditions
+    ) -> Job:
         """Queue a job and take over its folder. From here on it survives any crash."""
-        job_id = secrets.token_hex(8)
-        with self._db.transaction():
+        seed = f"{kind} {conditions.key}".encode() if conditions.key else secrets.token_bytes()
+        job_id, sweeper, erased = hashlib.sha256(seed).hexdigest()[:16], self._store.sweeper, None
+        with sweeper.transaction():
+            with suppress(NotFoundError):
+                return self.rows.get(job_id)
             self.check_room()
-            self._check_spelling(name)
-            if kind != "train":
-                self.check_exists(name)
-            erased = None
-            if kind == "remove_class":
-                # A job that is ahead in the queue may yet bring the class.
-                holding = self._models.versions_holding(name, order.label)
-                erased = json_text(holding if self._active(name) else self.doomed(name, order))
-            sync_folder(folder.replace(self._store.job_folder(job_id)).parent)
+            self._check_name(kind, name, request, conditions)
+            if (left := self._store.job_folder(job_id)).exists():  # by a try that was cut short
+                sweeper.clear_away(left, name)
+            if kind in ERASING_KINDS:
+                erased = json_text(self._models.versions_holding(name, request.label, request.ids))
+            (folder / _MODEL_NOTE).touch(0o600)
+            (folder / _MODEL_NOTE).write_text(name)
+            sweeper.move_in(self._store.root / "jobs", {job_id: folder})
             self._db.run(
                 "INSERT INTO jobs (id, kind, model, created, erased_versions) "
                 "VALUES (?, ?, ?, ?, ?)",
                 *(job_id, kind, name, time.time(), erased),
             )
-            self._db.run("INSERT INTO requests VALUES (?, ?)", job_id, json_text(order))
-            return self.get(job_id)
-
-    def doomed(self, name: str, order: JobRequest) -> list[int]:
-        """The versions that go with the class that the order removes."""
-        if versions := self._models.versions_holding(name, order.label):
-            return versions
-        raise NotFoundError(f"No version of {name!r} has that class: see GET /models/{name}.")
+            self._db.run("INSERT INTO requests VALUES (?, ?)", job_id, json_text(request))
+            return self.rows.get(job_id)
 
     def claim(self) -> tuple[Job, JobRequest] | None:
         if self._db.value(_NEXT) is None:  # spares idle workers the write lock
@@ -134,8 +129,8 @@ class Queue:
                 "tries = tries + 1 WHERE id = ?",
                 *(self._store.owner, time.time(), job_id),
             )
-            order = self._db.value("SELECT request FROM requests WHERE job = ?", job_id)
-            return self.get(job_id), JobRequest(**from_json(order))
+            request = self._db.value("SELECT request FROM requests WHERE job = ?", job_id)
+            return self.rows.get(job_id), JobRequest(**from_json(request))
 
     def owns(self, job: Job) -> bool:
         """False once the job has been cancelled, by any process."""
@@ -148,32 +143,36 @@ class Queue:
                 *(share, stage, job.id, self._store.owner),
             )
 
-    def succeed(self, job: Job, order: JobRequest, new: NewVersion) -> None:
-        """The one commit that makes a version, serves it and ends its job."""
-        name = job.model
-        with self._db.transaction():
+    def succeed(self, job: Job, task: Task, change: Change) -> None:
+        """The one commit that makes a version, serves it and ends its job.
+
+        If the model has been rolled back meanwhile, the job runs again on what is served now.
+        """
+        with self._db.lock():
             if not self.owns(job):
                 return
-            self._models.add(name, job.id, new, self._store.job_folder(job.id))
-            erased = None
-            if job.kind == "remove_class":
-                erased = self._models.versions_holding(name, order.label)
-                self._erase(name, erased)
-            self._models.drop(
-                name, self._models.version_numbers(name)[: -self._settings.keep_versions]
-            )
-            self._end(job.id, "succeeded")
-            self._db.run(
-                "UPDATE jobs SET progress = 1, version = ?, erased_versions = ? WHERE id = ?",
-                *(new.version, json_text(erased), job.id),
-            )
-            ended = self.get(job.id)
-        self._clear(name, [ended])
+            if is_outdated(self._models, task):
+                self.release(job, self._store.owner, counts=False)
+                return
+            self._models.sweep(job.model)
+            with self._store.sweeper.transaction():
+                erased = commit(self._store, job, task, change, self._settings.keep_versions)
+                if change.erasure:
+                    self.rows.erase_errors(job.model)
+                self.rows.end(job.id, "succeeded")
+                served = self._models.resolve(job.model)
+                self._db.run(
+                    "UPDATE jobs SET progress = 1, version = ?, version_job = ?, samples = ?, "
+                    "erased_versions = ? WHERE id = ?",
+                    *(served.version, served.job, *map(json_text, (change.counts, erased)), job.id),
+                )
+                ended = self.rows.get(job.id)
+        self.clear([ended])
 
     def fail(self, job: Job, error: Exception) -> None:
         with self._db.transaction():
-            ended = [self._end(job.id, "failed", error)] if self.owns(job) else []
-        self._clear(job.model, ended)
+            ended = [self.rows.end(job.id, "failed", error)] if self.owns(job) else []
+        self.clear(ended)
 
     def release(self, job: Job, owner: str, *, counts: bool) -> None:
         """Put an interrupted job back, unless this try counts and was its last."""
@@ -189,71 +188,25 @@ class Queue:
                 f"The job was interrupted {job.tries} times, which is the setting `max_tries`: "
                 "see the service's log for crashes, then send it again."
             )
-            ended = self._end(job.id, "failed", JobError(reason))
-        self._clear(job.model, [ended])
+            ended = self.rows.end(job.id, "failed", JobError(reason))
+        self.clear([ended])
 
     def cancel(self, job_id: str) -> Job:
         with self._db.transaction():
-            job = self.get(job_id)
+            job = self.rows.get(job_id)
             if job.status == "cancelled":
                 return job
             if job.ended:
                 raise ConflictError(f"The job has already {job.status}, and cannot be cancelled.")
-            job = self._end(job_id, "cancelled")
-        self._clear(job.model, [job])
+            job = self.rows.end(job_id, "cancelled")
+        self.clear([job])
         return job
 
-    def delete_model(self, name: str, version: int | None) -> tuple[list[int], list[str]]:
-        """Erase a version or a whole model. Returns the versions and the cancelled jobs."""
-        try:
-            return self._delete(name, version)
-        except NoSpaceError:  # deleting rows takes room too, so the doomed files make way
-            self._models.make_room(name, version)
-            return self._delete(name, version)
-
-    def _delete(self, name: str, version: int | None) -> tuple[list[int], list[str]]:
-        with self._db.transaction():
-            versions, ended = self._models.version_numbers(name), []
-            if version is not None:
-                self._models.check_droppable(name, version)
-            elif not self._db.run(f"SELECT 1 FROM jobs WHERE {_TELLING}", _ERASED_ERROR, name):
-                self.check_exists(name)
-            if version is None or versions == [version]:
-                ended = [self._end(job_id, "cancelled") for job_id in self._active(name)]
-                self._erase(name, versions)
-            else:
-                self._models.drop(name, versions := [version])
-                self._db.mark_for_scrub()
-        self._clear(name, ended)
-        return versions, [job.id for job in ended]
-
-    def _erase(self, name: str, versions: list[int]) -> None:
-        self._models.drop(name, versions)
-        self._db.run(f"UPDATE jobs SET error = ?1 WHERE {_TELLING}", _ERASED_ERROR, name)
-        self._db.mark_for_scrub()
-
-    def _end(self, job_id: str, status: Status, error: Exception | None = None) -> Job:
-        self._db.run(
-            "UPDATE jobs SET status = ?1, stage = ?1, ended = ?2, error_type = ?3, error = ?4, "
-            "erased_versions = NULL WHERE id = ?5",
-            *(status, time.time(), error and type(error).__name__, error and str(error), job_id),
-        )
-        self._db.run("DELETE FROM requests WHERE job = ?", job_id)
-        job = self.get(job_id)
-        if status == "cancelled" or job.kind == "remove_class":  # its request named people
-            self._db.mark_for_scrub()
-        self._db.run(
-            "DELETE FROM jobs WHERE id IN (SELECT id FROM jobs "
-            "WHERE ended NOTNULL ORDER BY ended DESC LIMIT -1 OFFSET ?)",
-            self._settings.keep_jobs,
-        )
-        return job
-
-    def _clear(self, name: str, ended: list[Job]) -> None:
+    def clear(self, ended: list[Job]) -> None:
         """Remove what the last transaction left without a row. `recover` redoes it if need be."""
         try:
-            self._models.sweep(name)
             with suppress(NoSpaceError):  # it stays due, and the runner keeps trying
+                self._store.sweeper.collect()
                 self._db.scrub()
         finally:
             for job in ended:
@@ -270,13 +223,24 @@ class Queue:
     def recover(self) -> None:
         """Requeue the jobs of processes that have died, and clear what they left."""
         abandoned = self._store.abandoned_scratch()
+        self._store.sweeper.collect()
+        self._models.sweep()
         for row in self._db.run("SELECT id, owner FROM jobs WHERE status = 'running'"):
             if not self._store.is_alive(row["owner"]):
-                self.release(self.get(row["id"]), row["owner"], counts=True)
-        self._models.sweep()
+                self.release(self.rows.get(row["id"]), row["owner"], counts=True)
         self._db.scrub()
-        with self._db.transaction(durable=False):
-            active = set(self._db.column(f"SELECT id FROM jobs WHERE {_ACTIVE}"))
-            stray = [path for path in self._store.root.glob("jobs/*/") if path.name not in active]
-        for folder in (*stray, *abandoned):
+        with self._db.lock():
+            ended = [folder for folder in self._store.root.glob("jobs/*/") if self._sweep(folder)]
+        for folder in (*ended, *abandoned):
             remove_folder(folder)
+
+    def _sweep(self, folder: Path) -> bool:
+        """Whether the folder's job has ended. One that the database does not know is set aside."""
+        if rows := self._db.run("SELECT ended FROM jobs WHERE id = ?", folder.name):
+            return rows[0]["ended"] is not None
+        name = _UNKNOWN_MODEL
+        with suppress(OSError):
+            name = (folder / _MODEL_NOTE).read_text() or name
+        with suppress(FileNotFoundError):
+            self._store.sweeper.clear_away(folder, Path(name).name)
+        return False

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import signal
+import sqlite3
 import threading
 from collections.abc import Callable
 from contextlib import suppress
@@ -12,7 +13,10 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from tensormachines.app.errors import NoSpaceError, NotFoundError, ServiceError
 from tensormachines.app.jobs.attempt import Host
+from tensormachines.app.jobs.commit import is_outdated
 from tensormachines.app.jobs.job import (
+    FRESH_KINDS,
+    Conditions,
     InterruptedJobError,
     Job,
     JobError,
@@ -23,9 +27,11 @@ from tensormachines.app.jobs.job import (
 )
 from tensormachines.app.jobs.local import LocalWorker
 from tensormachines.app.jobs.queue import Queue
+from tensormachines.app.jobs.targets import check_target
 from tensormachines.app.readers import Limits
 from tensormachines.app.resources import MemoryBudget, cpu_quota
 from tensormachines.app.store import Store
+from tensormachines.app.store.changes import Holdings
 from tensormachines.app.store.disk import remove_folder
 from tensormachines.core.errors import InputError
 
@@ -70,6 +76,8 @@ class Runner:
     async def start(self) -> None:
         self._loop = asyncio.get_running_loop()
         self._store.join()
+        for note in self._store.notes():
+            logger.warning("%s", note)
         self._drain_on_signals()
         self._threads = [threading.Thread(target=self._tidy, daemon=True)] + [
             threading.Thread(target=self._serve, args=[worker], daemon=True)
@@ -85,6 +93,8 @@ class Runner:
         for thread in self._threads:
             await asyncio.to_thread(thread.join)
         self._store.leave()
+        with suppress(ServiceError, OSError, sqlite3.Error):  # the log keeps it for the next start
+            self._store.database.checkpoint(empty_log=True)
 
     def _drain_on_signals(self) -> None:
         """uvicorn stops the app only after the last answer, so those who wait must be let go."""
@@ -109,14 +119,16 @@ class Runner:
             next(iter(self._problems.copy().values()), None),
         )
 
-    async def submit(self, kind: Kind, name: str, order: JobRequest, folder: Path) -> Job:
-        job = await asyncio.to_thread(self.queue.submit, kind, name, order, folder)
+    async def submit(
+        self, kind: Kind, name: str, request: JobRequest, folder: Path, conditions: Conditions
+    ) -> Job:
+        job = await asyncio.to_thread(self.queue.submit, kind, name, request, folder, conditions)
         self._wake.release()
         return job
 
     async def wait(self, job: Job) -> Job:
         """The job once it has ended, or as it stands if the service is told to stop first."""
-        while not self.queue.is_settled(job := self.queue.get(job.id)) and not self._draining:
+        while not self.queue.is_settled(job := self.queue.rows.get(job.id)) and not self._draining:
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._job_ended.wait(), _POLL_SECONDS)
         return job
@@ -141,7 +153,9 @@ class Runner:
             try:
                 if due or self._store.abandoned_scratch():
                     self.queue.recover()
+                self._store.sweeper.collect()
                 self._store.database.scrub()
+                self._store.database.checkpoint()
                 due = False
             except Exception as error:
                 if not due:
@@ -166,7 +180,7 @@ class Runner:
                 self._stopping.wait(_RETRY_SECONDS)
         worker.close()
 
-    def _run(self, worker: Worker, job: Job, order: JobRequest) -> None:
+    def _run(self, worker: Worker, job: Job, request: JobRequest) -> None:
         def is_wanted() -> bool:
             return not self._stopping.is_set() and self.queue.owns(job)
 
@@ -174,27 +188,38 @@ class Runner:
             with suppress(NoSpaceError):
                 self.queue.set_progress(job, share, stage)
 
+        task = None
         try:
+            task = self._task(job, request)
             with self._machine.attempt(self._settings.job_timeout, is_wanted, report) as attempt:
-                new = worker.run(self._task(job, order), attempt)
-            self.queue.succeed(job, order, new)
-        except (InputError, ServiceError) as error:
-            self._give_up(job, error)
-        except Exception:
-            logger.exception("job=%s met a fault", job.id)
-            self._give_up(job, JobError("The service met a fault of its own: see its log."))
+                change = worker.run(task, attempt)
+            self.queue.succeed(job, task, change)
+        except Exception as error:
+            self._stopped(job, task, error)
         with suppress(NotFoundError):
-            if self.queue.get(job.id).status == "cancelled":  # its worker may have written since
+            if self.queue.rows.get(job.id).status == "cancelled":  # its worker may have written
                 remove_folder(self._store.job_folder(job.id))
 
-    def _task(self, job: Job, order: JobRequest) -> Task:
-        models, folder = self._store.models, self._store.job_folder(job.id)
-        base = [] if job.kind == "train" else models.files(job.model)
-        if job.kind == "remove_class":
-            self.queue.doomed(job.model, order)
-        version = models.next_version(job.model)
+    def _task(self, job: Job, request: JobRequest) -> Task:
+        models, folder, holdings = self._store.models, self._store.job_folder(job.id), Holdings()
+        with self._store.database.snapshot():
+            if job.kind not in FRESH_KINDS:
+                check_target(models, job.kind, job.model, request)
+            if (version := models.next_version(job.model)) > 1:
+                holdings = models.holdings(job.model)
         memory = self.budget.job_limit
-        return Task(job.kind, job.model, version, order, folder, base, self._limits, memory)
+        return Task(job.kind, job.model, version, request, folder, holdings, self._limits, memory)
+
+    def _stopped(self, job: Job, task: Task | None, error: Exception) -> None:
+        with self._store.database.snapshot():
+            built_on_the_past = task and is_outdated(self._store.models, task)
+        if built_on_the_past:  # which may be why it failed
+            self.queue.release(job, self._store.owner, counts=False)
+        elif isinstance(error, InputError | ServiceError):
+            self._give_up(job, error)
+        else:
+            logger.error("job=%s met a fault", job.id, exc_info=error)
+            self._give_up(job, JobError("The service met a fault of its own: see its log."))
 
     def _give_up(self, job: Job, error: Exception) -> None:
         """Keep at it until the row is written, or the job would stay `running` for good."""

@@ -1,205 +1,188 @@
-"""One job from start to end, inside a worker process: read, train, evaluate, write."""
+"""One job from start to end, inside a worker process: change the samples, train, write."""
 
 import math
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from functools import partial
-from pathlib import PurePosixPath
-from typing import Any, NamedTuple
+from contextlib import closing
+from dataclasses import replace
+from typing import Any
 
 from tensormachines.app import networks
-from tensormachines.app.jobs.job import READ_END, TRAIN_END, Supervisor, Task
-from tensormachines.app.readers import (
-    Dataset,
-    ReadFields,
-    ReadOptions,
-    Upload,
-    read_training,
-)
+from tensormachines.app.jobs import edits, uploads
+from tensormachines.app.jobs.draft import Draft
+from tensormachines.app.jobs.job import READ_END, TRAIN_END, Kind, Supervisor, Task
+from tensormachines.app.jobs.labels import name_the_unlabelled
 from tensormachines.app.resources import size_text
-from tensormachines.app.store.database import json_text
-from tensormachines.app.store.files import StoredModel, read_model_file, write_model_file
-from tensormachines.app.store.models import NEW_MODEL_FILE, NewVersion
-from tensormachines.app.store.samples import Batch, Keeper, join
+from tensormachines.app.store.blobs import Spool
+from tensormachines.app.store.changes import Change
+from tensormachines.app.store.listing import classes_of
+from tensormachines.app.store.thresholds import RATES
 from tensormachines.core.compute import Compute
-from tensormachines.core.errors import DataError, InputError, OptionError, TooLargeError
+from tensormachines.core.errors import DataError, InputError, TooLargeError
 from tensormachines.core.model.model import Model
-from tensormachines.core.options import Options
-from tensormachines.core.preprocessing.images import working_side
-from tensormachines.core.samples import Label, LabelledSamples, label_key
-from tensormachines.core.training.faces import Cropping
+from tensormachines.core.options import ONE_CLASS_ALGORITHMS, Options
+from tensormachines.core.samples import LabelledSamples
+from tensormachines.core.training.face_sets import Cropping
 from tensormachines.core.training.memory import training_bytes
 from tensormachines.core.training.report import Provenance
 from tensormachines.core.training.train import Previous, train
 
-_GENERAL_OPTIONS = ("features", "shape", "seed", "false_alarm_rate")
+_STEPS: dict[Kind, Callable[[Draft, Supervisor], None]] = {
+    "train": uploads.train_afresh,
+    "add_samples": uploads.add_samples,
+    "retrain": edits.retrain,
+    "edit_samples": edits.edit_samples,
+    "erase_samples": edits.erase_samples,
+    "rename_class": edits.rename_class,
+    "remove_class": edits.remove_class,
+}
+_GENERAL_OPTIONS = ("features", "shape", "seed", *RATES)
+_BYTES_PER_SAMPLE = 600  # its id, digest and entry in a listing
+_ONE_CLASS_LEFT = (
+    "Only one class is left, so this version is a one-class model. The options that it was "
+    "first trained with apply again once a second class is added."
+)
+_SECOND_CLASS = "It now has several classes, so its one-class options no longer apply."
 
 
-@dataclass(frozen=True)
-class _Plan:
-    """What to train on. `kept` are stored batches by file name; `new` is yet to be stored."""
-
-    kept: list[tuple[str, Batch]]
-    new: Batch | None
-    base: StoredModel | None
-    upload: Dataset | None
-
-
-class _Context(NamedTuple):
-    """What training is told beside the samples and options."""
-
-    test: LabelledSamples | None
-    previous: Previous | None
-    cropping: Cropping
-    provenance: Provenance
-
-
-def run_task(task: Task, supervisor: Supervisor) -> NewVersion:
+def run_task(task: Task, supervisor: Supervisor) -> Change:
     started = time.perf_counter()
     supervisor.hold(_reading_bytes(task))
     supervisor.progress(0, "reading")
-    plan = _PLANS[task.kind](task, supervisor)
-    given = plan.base.options if plan.base else task.order.options
-    batches = [batch for _, batch in plan.kept] + ([plan.new] if plan.new else [])
-    whole = join(batches)
-    origin = plan.base or plan.upload
-    assert origin is not None
-    fit = partial(_train, whole, _context(task, plan, started), task.memory, supervisor)
-    model = _train_version(task, whole, _options(given), fit)
-
-    supervisor.progress(TRAIN_END, "storing")
-    stored = StoredModel(task.name, task.version, model, origin.columns, given)
-    write_model_file(task.folder / NEW_MODEL_FILE, stored)
-    names = [name for name, _ in plan.kept] + ([plan.new.write(task.folder)] if plan.new else [])
-    labels = whole.classes() | (_reported_classes(plan.upload) if plan.upload else set())
-    summary = _summary(model.report)
-    return NewVersion(task.version, names, sorted(labels), summary, json_text(model.report))
-
-
-def _reported_classes(upload: Dataset) -> set[str]:
-    """Those that the report may name although no training sample has them."""
-    labels = set((upload.test and upload.test.labels) or ())
-    if upload.labels_from == "folders":
-        labels |= {PurePosixPath(one["source"]).parent.name for one in upload.skipped} - {""}
-    return set(map(label_key, labels))
+    with closing(Spool(task.folder / "spool")) as spool:
+        draft = Draft(task, spool)
+        _STEPS[task.kind](draft, supervisor)
+        name_the_unlabelled(draft)
+        model = _train_version(draft, supervisor, started) if _needs_training(draft) else None
+        if model and model.left_out and task.kind == "add_samples":
+            uploads.check_faces_found(draft, model)
+        supervisor.progress(TRAIN_END, "storing")
+        return draft.change(model)
 
 
 def _reading_bytes(task: Task) -> int:
     """A guess, until the samples can be counted. Large uploads are photos, which shrink."""
-    return min(2 * sum(file.stat().st_size for file in task.inputs), task.memory // 2)
+    files = task.inputs - {*task.holdings.packs}
+    return min(2 * sum(file.stat().st_size for file in files if file.exists()), task.memory // 2)
 
 
-def _options(given: dict[str, Any]) -> Options:
-    options = Options(**given)
-    return replace(options, shape=options.shape and tuple(options.shape))  # JSON made it a list
-
-
-def _plan_training(task: Task, supervisor: Supervisor) -> _Plan:
-    upload = _read(task, _options(task.order.options), None, supervisor)
-    new = Batch(upload.samples, upload.labels, upload.groups, upload.sources)
-    return _Plan([], new, None, upload)
-
-
-def _plan_addition(task: Task, supervisor: Supervisor) -> _Plan:
-    base, kept = _read_base(task, supervisor)
-    if task.order.fields.get("crop") == ("none" if base.model.finder else "face"):
-        raise OptionError("`crop` must stay as the model was trained: leave it out.")
-    upload = _read(task, _options(base.options), base, supervisor)
-    labels = _labels_to_add(upload, {label for _, old in kept for label in old.labels or ()})
-    new = Batch(base.model.conform(upload.samples), labels, upload.groups, upload.sources)
-    return _Plan(kept, new, base, upload)
-
-
-def _labels_to_add(upload: Dataset, known: set[Label]) -> list[Label] | None:
-    if not known:
-        if upload.labels and (upload.labels_from == "field" or len(set(upload.labels)) > 1):
-            raise DataError(
-                "The new samples have labels, but the model was trained without: to add them all "
-                "as normal samples, leave out `labels` and send labels_from=none."
-            )
-        return None
-    if upload.labels is None and len(known) > 1:
-        raise DataError("The new samples have no labels: say what they are with `labels`.")
-    return upload.labels or [*known] * len(upload.samples)
-
-
-def _plan_removal(task: Task, supervisor: Supervisor) -> _Plan:
-    """Batches that hold the class go with their versions; what else they hold is stored anew."""
-    base, batches = _read_base(task, supervisor)
-    key = task.order.label
-    kept = [(name, batch) for name, batch in batches if key not in batch.classes()]
-    rests = [batch.without(key) for _, batch in batches if key in batch.classes()]
-    rests = [rest for rest in rests if rest.labels]
-    if not kept and not rests:
-        raise DataError(f"That is the only class: erase it with DELETE /models/{task.name}.")
-    return _Plan(kept, join(rests) if rests else None, base, None)
-
-
-_PLANS = {"train": _plan_training, "add_samples": _plan_addition, "remove_class": _plan_removal}
-
-
-def _read_base(task: Task, supervisor: Supervisor) -> tuple[StoredModel, list[tuple[str, Batch]]]:
-    model_file, *batches = task.base
-    base = read_model_file(model_file)
-    return base, [(path.name, Batch.read(path, bool(base.model.finder))) for path in batches]
-
-
-def _read(
-    task: Task, options: Options, base: StoredModel | None, supervisor: Supervisor
-) -> Dataset:
-    uploads = [Upload(name, task.folder / file, field) for name, file, field in task.order.uploads]
-    finds_faces = bool(base.model.finder) if base else task.order.fields.get("crop") == "face"
-    reading = ReadOptions(
-        fields=ReadFields(**task.order.fields),
-        model=base.model_input() if base else None,
-        prepare=Keeper(working_side(options.shape), needs_pictures=finds_faces),
-        shape=options.shape,
-        memory=task.memory,
-        threads=supervisor.threads(),
-    )
-    return read_training(
-        uploads,
-        reading,
-        task.limits,
-        lambda share, stage: supervisor.progress(share * READ_END, stage),
+def _needs_training(draft: Draft) -> bool:
+    if draft.base and draft.task.holdings.in_use is None:
+        return False
+    # The served version may name a removed class without a sample of it, and then goes too.
+    return draft.task.kind in ("train", "retrain", "remove_class") or (
+        draft.listing() != draft.before
     )
 
 
-def _train_version(
-    task: Task, batch: Batch, options: Options, fit: Callable[[Options, list[str]], Model]
-) -> Model:
-    """Options that need two classes rest while removals have left one: erasing comes first."""
+def _train_version(draft: Draft, supervisor: Supervisor, started: float) -> Model:
     try:
-        return fit(options, [])
+        return _train_with_any_classes(
+            draft, _samples_in_use(draft, supervisor), supervisor, started
+        )
     except InputError as error:
-        if task.kind == "train" or len(batch.classes()) != 1 or options.normal is not None:
-            if task.kind != "remove_class":
-                raise
-            raise type(error)(
-                f"Nothing was erased, as the rest cannot be trained. {error} To erase everything, "
-                f"use DELETE /models/{task.name}."
-            ) from None
-    general = {name: getattr(options, name) for name in _GENERAL_OPTIONS}
-    note = (
-        "Only one class is left, so this version is a one-class model. The options that it was "
-        "first trained with apply again once a second class is added."
+        if draft.erasure is None:
+            raise
+        raise type(error)(
+            f"Nothing was erased, as the rest cannot be trained. {error} To erase everything, use "
+            f"DELETE /models/{draft.task.name}."
+        ) from None
+
+
+def _samples_in_use(draft: Draft, supervisor: Supervisor) -> LabelledSamples:
+    if not draft.in_use:
+        raise DataError("No sample would be left in use.")
+    base, upload = draft.base, draft.upload
+    if base:
+        supervisor.hold(min(2 * draft.samples.stored_bytes(), draft.task.memory))
+        samples = draft.samples.samples(list(draft.in_use), draft.side, base.model.conform)
+        order = None if samples.pictures else base.model.input_spec.order
+    else:
+        assert upload
+        samples, order = upload.samples, upload.samples.order
+        if samples.pictures:  # from the packs, which may hold their features
+            samples = draft.samples.samples(list(draft.in_use), draft.side)
+    labels, groups, sources, _ = map(list, zip(*draft.listing().values(), strict=True))
+    # Where only some came with groups, every other sample is a group of its own.
+    grouped = [f"\0{at}" if group is None else group for at, group in enumerate(groups)]
+    return LabelledSamples(
+        replace(samples, order=order),
+        None if labels[0] is None else labels,
+        grouped if any(group is not None for group in groups) else None,
+        sources,
     )
-    return fit(Options(**general), [note])
+
+
+def _train_with_any_classes(
+    draft: Draft, whole: LabelledSamples, supervisor: Supervisor, started: float
+) -> Model:
+    """Options give way where a change of samples leaves too few classes for them, or too many."""
+    n_classes, given = len(classes_of(draft.listing())), draft.options
+    general = {name: given[name] for name in _GENERAL_OPTIONS if name in given}
+    may_give_way = draft.task.kind not in ("train", "retrain") and "normal" not in given
+    if may_give_way and n_classes > 1 and _is_for_one_class(given):
+        draft.options = given = general
+        draft.notes.append(_SECOND_CLASS)
+    try:
+        return _train(draft, whole, Options(**given), supervisor, started)
+    except InputError:
+        if not may_give_way or n_classes > 1 or given == general:
+            raise
+    draft.notes.append(_ONE_CLASS_LEFT)
+    return _train(draft, whole, Options(**general), supervisor, started)
+
+
+def _is_for_one_class(options: dict[str, Any]) -> bool:
+    return options.get("algorithm") in ONE_CLASS_ALGORITHMS or "nu" in options
 
 
 def _train(
-    batch: Batch,
-    context: _Context,
-    memory: int,
-    supervisor: Supervisor,
-    options: Options,
-    notes: list[str],
+    draft: Draft, whole: LabelledSamples, options: Options, supervisor: Supervisor, started: float
 ) -> Model:
-    values = batch.samples.values
+    memory, upload = draft.task.memory, draft.upload
+    supervisor.hold(_training_bytes(whole, options, memory))
+    supervisor.progress(READ_END, "training")
+    if upload:
+        notes = [*upload.notes, *draft.notes]
+        provenance = Provenance(upload.labels_from, upload.skipped, notes, started)
+    else:
+        assert draft.base
+        provenance = Provenance(draft.base.report["labels_from"], (), draft.notes, started)
+    test = upload and upload.test
+    compute = Compute(memory, supervisor.threads(), networks.run, supervisor.progress)
+    may_drop_classes = draft.task.request.fields.get("skip_damaged", False) or bool(draft.erasure)
+    return train(
+        whole.samples,
+        whole.labels,
+        options,
+        groups=whole.groups,
+        sources=whole.sources,
+        test=LabelledSamples(test.samples, test.labels, sources=test.sources) if test else None,
+        previous=_previous(draft),
+        cropping=Cropping(draft.crop, may_drop_classes),
+        provenance=provenance,
+        compute=compute.during(READ_END, TRAIN_END),
+    )
+
+
+def _previous(draft: Draft) -> Previous | None:
+    """Pictures of format 1 are small, so their model keeps its view unless another is asked for."""
+    if draft.base is None:
+        return None
+    request = draft.task.request
+    has_small = not draft.samples.without_originals().keys().isdisjoint(draft.in_use)
+    if draft.task.kind != "retrain":
+        return Previous(draft.base.model, keeps_view=has_small)
+    if has_small and "features" not in request.options and "crop" not in request.fields:
+        return Previous(draft.base.model, keeps_view=True, keeps_recipe=False)
+    return None
+
+
+def _training_bytes(whole: LabelledSamples, options: Options, memory: int) -> int:
+    values = whole.samples.values
     shapes = {one.shape for one in values} if isinstance(values, list) else {values.shape[1:]}
     shape = max(shapes, key=math.prod)
-    needed = training_bytes(len(values), shape, len(batch.classes()), options, memory)
+    needed = training_bytes(len(values), shape, len(set(whole.labels or ())), options, memory)
     needed += sum(one.nbytes for one in values) if isinstance(values, list) else values.nbytes
     if needed > memory:
         raise TooLargeError(
@@ -207,43 +190,4 @@ def _train(
             f"{size_text(needed)} of memory, and a job may take {size_text(memory)}: send fewer "
             "or smaller samples, or raise the setting `memory_budget`."
         )
-    supervisor.hold(needed)
-    supervisor.progress(READ_END, "training")
-    return train(
-        batch.samples,
-        batch.labels,
-        options,
-        groups=batch.groups,
-        sources=batch.sources,
-        test=context.test,
-        previous=context.previous,
-        cropping=context.cropping,
-        provenance=replace(context.provenance, notes=[*context.provenance.notes, *notes]),
-        compute=Compute(memory, supervisor.threads(), networks.run, supervisor.progress).during(
-            READ_END, TRAIN_END
-        ),
-    )
-
-
-def _context(task: Task, plan: _Plan, started: float) -> _Context:
-    upload, base, fields = plan.upload, plan.base, ReadFields(**task.order.fields)
-    if upload:
-        provenance = Provenance(upload.labels_from, upload.skipped, upload.notes, started)
-    else:
-        assert base is not None
-        provenance = Provenance(base.report["labels_from"], started=started)
-    test = upload.test if upload else None
-    return _Context(
-        LabelledSamples(test.samples, test.labels, sources=test.sources) if test else None,
-        Previous(base.model) if base else None,
-        Cropping(fields.crop, may_drop_classes=fields.skip_damaged),
-        provenance,
-    )
-
-
-def _summary(report: dict[str, Any]) -> dict[str, Any]:
-    shown = {key: report[key] for key in ("algorithm", "n_samples", "sample_shape")}
-    return shown | {
-        "n_classes": len(report["classes"]),
-        "accuracy": report["validation"]["accuracy"],
-    }
+    return min(memory, needed + _BYTES_PER_SAMPLE * len(values))

@@ -13,8 +13,8 @@ from tensormachines.app.jobs.blas import BlasThreads
 from tensormachines.app.jobs.job import JobError, Task
 from tensormachines.app.jobs.tasks import run_task
 from tensormachines.app.processes import child
+from tensormachines.app.store.changes import Change
 from tensormachines.app.store.disk import reporting_full_disk
-from tensormachines.app.store.models import NewVersion
 from tensormachines.core.errors import InputError, NetworkError
 from tensormachines.core.options import Options
 from tensormachines.core.samples import Samples
@@ -50,7 +50,7 @@ class _Remote:
         return child.threads()
 
 
-def work(task: Task) -> NewVersion:
+def work(task: Task) -> Change:
     tempfile.tempdir = str(task.folder)  # whatever a library spills stays in the store
     try:
         with reporting_full_disk():
@@ -70,7 +70,7 @@ def work(task: Task) -> NewVersion:
 
 def warm_up() -> None:
     """Pay for imports on first use before a job does."""
-    import joblib  # noqa: F401
+    import zstandard  # noqa: F401
 
     pictures = np.random.default_rng(0).integers(256, size=(6, 16, 16), dtype=np.uint8)
     with threadpool_limits(1):

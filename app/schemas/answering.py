@@ -149,6 +149,13 @@ class Evaluation(ModelAnswer):
         description="How well `anomaly_score` tells anomalies, such as labels that the model does "
         "not know, from the rest. Null unless the upload has both.",
     )
+    curve: list[dict[str, float | None]] = Field(
+        description="At up to 200 rising values of `threshold`: the `false_alarm_rate` and the "
+        "`detection_rate`. Without ordinary samples, the model's held-out scores are used."
+    )
+    suggested_threshold: float | None = Field(
+        description="The one with the fewest misses plus false alarms. Null without anomalies."
+    )
     skipped: list[SkippedFile] = Field([], description="Files left out, faceless photos included.")
 
 

@@ -3,8 +3,7 @@
 from datetime import datetime
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
-from pydantic_core import from_json
+from pydantic import BaseModel, ConfigDict, Field
 
 from tensormachines.app.jobs.job import Kind, Status
 from tensormachines.app.readers import ReadFields
@@ -65,11 +64,19 @@ class JobView(BaseModel):
     progress: float = Field(description="From 0 to 1.")
     stage: str = Field(description="What it is doing, in a few words.")
     model: str = Field(description="The name of the model.")
-    version: int | None = Field(description="The version that the job made.")
+    version: int | None = Field(
+        description="The version that the job made, or left served if it had nothing to train."
+    )
     error: str | None = Field(description="Why it failed.")
+    field: str | None = Field(description="The one field that would settle its error, if any.")
+    choices: list[Label] | None = Field(description="That field's values, where they are known.")
+    samples: dict[str, int] | None = Field(
+        description="How many were `added`, `already_held`, `relabelled`, `set_aside`, "
+        "`brought_back` or `erased`, and how many showed `no_face`. Zeros are left out."
+    )
     erased_versions: list[int] | None = Field(
-        description="For the removal of a class: the versions that held it and were erased; "
-        "until the job ends, those that held it when it was queued."
+        description="For an erasure: the versions that held the samples and were erased; until "
+        "the job ends, those that held them when it was queued."
     )
     tries: int = Field(description="How often it has been started.")
     created: datetime = Field(description="When it was accepted.")
@@ -109,25 +116,15 @@ class ModelPage(Page):
 
 class ModelView(VersionView):
     classes: list[Label] = Field(description="The labels; empty for a one-class model.")
+    threshold: float = Field(description="The `anomaly_score` past which `is_anomaly` is set.")
+    threshold_is_kept: bool = Field(description="Whether it was kept in place of the report's.")
     report: Report = Field(description="Of this version.")
     versions: list[VersionView] = Field(description="Every version that is kept, oldest first.")
 
 
-class ServedVersion(BaseModel):
-    model_config = ConfigDict(extra="forbid", json_schema_extra={"examples": [{"version": 1}]})
-
-    version: int = Field(ge=1, lt=10**15, description="The version to serve from now on.")
-
-    @model_validator(mode="before")
-    @classmethod
-    def _of_any_content_type(cls, body: object) -> object:
-        """`curl -d` calls JSON a form, which FastAPI hands over unparsed."""
-        return from_json(body) if isinstance(body, bytes) else body
-
-
 class Erased(BaseModel):
     model: str = Field(description="The name of the model.")
-    erased_versions: list[int] = Field(description="The versions that went, with their samples.")
+    erased_versions: list[int] = Field(description="The versions that went.")
     cancelled_jobs: list[str] = Field(description="The jobs that were waiting or running.")
 
 

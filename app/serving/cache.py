@@ -1,11 +1,10 @@
 """Loaded models, within a memory limit. Used from the event loop only."""
 
 import asyncio
-import sqlite3
 from collections import OrderedDict
 from contextlib import suppress
 
-from tensormachines.app.errors import NotFoundError
+from tensormachines.app.errors import NotFoundError, UnavailableError
 from tensormachines.app.store import ModelRef, Store, StoredModel
 
 _SWEEP_SECONDS = 2
@@ -50,7 +49,7 @@ class ModelCache:
     async def keep_sweeping(self) -> None:
         while True:
             await asyncio.sleep(_SWEEP_SECONDS)
-            with suppress(sqlite3.Error):  # /health reports a store that cannot be read.
+            with suppress(UnavailableError):  # /health reports a store that cannot be read.
                 await self.sweep()
 
     async def sweep(self) -> None:

@@ -38,8 +38,7 @@ class Predictor:
     @property
     def threshold(self) -> float:
         """The `anomaly_score` past which this request's samples are flagged."""
-        rate = self.fields.false_alarm_rate or self.model.false_alarm_rate
-        return self.model.anomaly.threshold(rate)
+        return self.model.threshold_for(self.fields.false_alarm_rate)
 
     def heading(self) -> dict[str, Any]:
         """What every answer begins with."""

@@ -1,67 +1,30 @@
-"""The store's SQLite database. Its write lock also guards the files that its rows name."""
+"""The store's SQLite database, and the lock that guards it and the files that its rows name."""
 
+import os
 import sqlite3
 import threading
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
 from pydantic_core import to_json
 
-from tensormachines.app.errors import DamagedError
-from tensormachines.app.store.disk import locked, reporting_full_disk
+from tensormachines.app.errors import DamagedError, UnavailableError
+from tensormachines.app.store.disk import READ_ONLY, FolderLock, reporting_full_disk
 
 # Of the database, the model files and the sample files together.
-FORMAT = 1
+FORMAT = 2
+DATABASE_FILE = "store.db"
 
-_SCHEMA = f"""
-BEGIN;
-CREATE TABLE models (
-    name TEXT PRIMARY KEY,
-    served INTEGER NOT NULL,
-    last_version INTEGER NOT NULL
-);
-CREATE UNIQUE INDEX models_in_any_case ON models (name COLLATE NOCASE);
-CREATE TABLE versions (
-    model TEXT NOT NULL,
-    version INTEGER NOT NULL,
-    job TEXT NOT NULL UNIQUE,
-    created REAL NOT NULL,
-    summary TEXT NOT NULL,  -- JSON: what listings show
-    batches TEXT NOT NULL,  -- JSON: the sample files that it was trained on
-    labels TEXT NOT NULL,   -- JSON: every class that its samples or its report name
-    report TEXT NOT NULL,   -- JSON
-    PRIMARY KEY (model, version)
-);
-CREATE TABLE jobs (
-    position INTEGER PRIMARY KEY,
-    id TEXT NOT NULL UNIQUE,
-    kind TEXT NOT NULL,
-    model TEXT NOT NULL,
-    status TEXT NOT NULL DEFAULT 'queued',
-    progress REAL NOT NULL DEFAULT 0,
-    stage TEXT NOT NULL DEFAULT 'queued',
-    tries INTEGER NOT NULL DEFAULT 0,
-    owner TEXT,             -- the serving process that runs it
-    created REAL NOT NULL,
-    started REAL,
-    ended REAL,
-    version INTEGER,
-    erased_versions TEXT,   -- JSON
-    error_type TEXT,
-    error TEXT
-);
-CREATE INDEX jobs_by_status ON jobs (status, model);
-CREATE INDEX jobs_by_end ON jobs (ended);
-CREATE TABLE requests (     -- of jobs that have not ended
-    job TEXT PRIMARY KEY,
-    request TEXT NOT NULL   -- JSON
-);
-CREATE TABLE scrubs_due (id INTEGER PRIMARY KEY AUTOINCREMENT);
-PRAGMA user_version = {FORMAT};
-COMMIT;
-"""
+# Without `fullfsync`, a commit on macOS stops at the drive's cache. It covers checkpoints too.
+_PRAGMAS = "PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY; PRAGMA fullfsync = ON"
+_UNREADABLE = "The store's database, store.db, cannot be read ({}): restore a backup."
+_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CANTOPEN)
+_FAILED_READS = (sqlite3.SQLITE_IOERR_READ, sqlite3.SQLITE_IOERR_SHORT_READ)
+_PRIMARY_CODE = 0xFF
+_PAUSE_BETWEEN_CHECKS = 50  # times the length of a check
 
 
 def json_text(value: object) -> str:
@@ -77,31 +40,66 @@ def check_format(found: int, what: str) -> None:
 
 
 class Database:
-    """Each thread gets its own connection. Reading never waits for a writer."""
+    """Each thread gets its own connection. Reading never waits for a writer.
 
-    def __init__(self, path: Path) -> None:
-        self._path = path
+    Every write and every checkpoint holds `lock`. Before 3.51.3, SQLite can lose commits if one
+    connection writes while another starts a checkpoint (the WAL-reset bug).
+    """
+
+    def __init__(self, root: Path) -> None:
+        self.lock = FolderLock(root)
+        self._path = root / DATABASE_FILE
         self._local = threading.local()
-        try:
-            found = self.value("PRAGMA user_version")
-        except sqlite3.DatabaseError as error:
-            raise DamagedError(f"{path} cannot be read ({error}): restore a backup.") from error
-        check_format(found, f"The store {path.parent}")
-        self.run("PRAGMA journal_mode = WAL")
-        if found == 0:
-            self._connection().executescript(_SCHEMA)
+        self._damage: str | None = None
+        self._next_check = 0.0
+        self._has_written = False
+
+    def format(self) -> int:
+        found = int(self.value("PRAGMA user_version"))
+        check_format(found, f"The store {self._path.parent}")
+        return found
+
+    def connect(self) -> sqlite3.Connection:
+        # A reader of a log has to make files beside it. With no log there is nothing to miss.
+        has_log = self._path.with_name(f"{DATABASE_FILE}-wal").exists()
+        is_writable = all(os.access(path, os.W_OK) for path in (self._path, self._path.parent))
+        query = "mode=rw" if is_writable else "mode=ro" if has_log else "immutable=1"
+        uri = f"{self._path.absolute().as_uri()}?{query}"
+        connection = sqlite3.connect(uri, uri=True, timeout=60, isolation_level=None)
+        connection.row_factory = sqlite3.Row
+        connection.executescript(_PRAGMAS)
+        return connection
+
+    def close(self) -> None:
+        """This thread's connection."""
+        if connection := vars(self._local).pop("connection", None):
+            connection.close()
 
     def _connection(self) -> sqlite3.Connection:
         connection: sqlite3.Connection | None = getattr(self._local, "connection", None)
         if connection is None:
-            connection = sqlite3.connect(self._path, timeout=60, isolation_level=None)
-            connection.row_factory = sqlite3.Row
-            connection.executescript("PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY")
-            self._local.connection = connection
+            connection = self._local.connection = self.connect()
         return connection
 
     def run(self, sql: str, *values: object) -> list[sqlite3.Row]:
-        return self._connection().execute(sql, values).fetchall()
+        try:
+            return self._connection().execute(sql, values).fetchall()
+        except sqlite3.DatabaseError as error:
+            code = getattr(error, "sqlite_errorcode", 0)
+            if code & _PRIMARY_CODE == sqlite3.SQLITE_READONLY:
+                raise UnavailableError(READ_ONLY) from error
+            if code & _PRIMARY_CODE in _DAMAGE or code in _FAILED_READS:
+                self._next_check = 0
+                raise UnavailableError(_UNREADABLE.format(error)) from error
+            raise
+
+    def run_script(self, statements: str) -> None:
+        """Unlike `executescript`, it leaves an open transaction open."""
+        statement = ""
+        for line in statements.splitlines(keepends=True):
+            if sqlite3.complete_statement(statement := statement + line):
+                self.run(statement)
+                statement = ""
 
     def column(self, sql: str, *values: object) -> list[Any]:
         return [row[0] for row in self.run(sql, *values)]
@@ -113,16 +111,27 @@ class Database:
     def transaction(self, *, durable: bool = True) -> Iterator[None]:
         """All or nothing. One that is not durable outlives a kill, but maybe not a power cut."""
         self.run(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
-        with reporting_full_disk(), self._connection():
+        with reporting_full_disk(), self.lock(), self._connection():
             self.run("BEGIN IMMEDIATE")
+            self._has_written = True
             yield
 
     @contextmanager
     def snapshot(self) -> Iterator[None]:
         """Several reads that see the same moment."""
+        self.run("BEGIN")
         with self._connection():
-            self.run("BEGIN")
             yield
+
+    def checkpoint(self, *, empty_log: bool = False) -> bool:
+        """Copy the log into the database file. False if a reader was in the way."""
+        if not (empty_log or self._has_written):
+            return True
+        with self.lock(), reporting_full_disk():
+            mode = "TRUNCATE" if empty_log else "PASSIVE"
+            [(is_blocked, pages, copied)] = self.run(f"PRAGMA wal_checkpoint({mode})")
+            self._has_written = is_blocked or copied < pages
+            return not self._has_written
 
     def mark_for_scrub(self) -> None:
         """Call in the transaction that erases personal data, so that a crash cannot skip it."""
@@ -130,12 +139,26 @@ class Database:
 
     def scrub(self) -> None:
         """Rid the file and its log of erased rows: even `secure_delete` leaves stale copies."""
-        latest = "SELECT max(id) FROM scrubs_due"
-        if self.value(latest) is None:
+        due = "SELECT 1 FROM scrubs_due"
+        if not self.run(due):
             return
-        with locked(self._path.parent), reporting_full_disk():
-            if (due := self.value(latest)) is None:
-                return
-            self.run("VACUUM")
-            if not self.value("PRAGMA wal_checkpoint(TRUNCATE)"):  # 1 if a reader was in the way
-                self.run("DELETE FROM scrubs_due WHERE id <= ?", due)
+        with self.lock(), reporting_full_disk():
+            if self.run(due):
+                self.run("VACUUM")
+                if self.checkpoint(empty_log=True):
+                    self.run("DELETE FROM scrubs_due")
+
+    def damage(self) -> str | None:
+        """What is wrong with the file. It is all read, so the larger it is, the less often."""
+        began = time.monotonic()
+        if began >= self._next_check:
+            try:
+                # A connection in use may answer from its cache.
+                with closing(self.connect()) as connection:
+                    is_sound = connection.execute("PRAGMA quick_check(1)").fetchone()[0] == "ok"
+                    connection.execute("SELECT count(*) FROM models")
+                self._damage = None if is_sound else _UNREADABLE.format("it is damaged")
+            except sqlite3.Error as error:
+                self._damage = _UNREADABLE.format(error)
+            self._next_check = began + _PAUSE_BETWEEN_CHECKS * (time.monotonic() - began)
+        return self._damage

@@ -15,3 +15,7 @@ def split_reference(reference: str) -> tuple[str, int | None]:
     if colon and not _VERSION.fullmatch(version):
         raise OptionError(f"The model {reference!r} should be `name` or `name:version`: faces:3.")
     return name, int(version) if colon else None
+
+
+def model_file_name(version: int) -> str:
+    return f"v{version}.joblib"

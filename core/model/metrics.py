@@ -8,6 +8,7 @@ import numpy as np
 
 from tensormachines.core.compute import Compute
 from tensormachines.core.errors import DataError, OptionError
+from tensormachines.core.model.curve import threshold_curve
 from tensormachines.core.model.model import Model
 from tensormachines.core.samples import Array, Label, Samples, label_key
 
@@ -89,6 +90,11 @@ def evaluate(
         "auc": auc(answers.anomaly_score, strange),
         "detection_rate": _share(answers.is_anomaly[strange]),
         "false_alarm_rate": _share(answers.is_anomaly[~strange]),
+        # Where only anomalies were sent, the model's held-out scores stand for the ordinary.
+        **threshold_curve(
+            model.anomaly.ordinary if strange.all() else answers.anomaly_score[~strange],
+            answers.anomaly_score[strange],
+        ),
     }
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, fields, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -10,7 +10,7 @@ import numpy as np
 
 from tensormachines.core.chunks import chunks
 from tensormachines.core.compute import Compute
-from tensormachines.core.errors import DataError
+from tensormachines.core.errors import DataError, OptionError
 from tensormachines.core.faces.finder import FaceFinder
 from tensormachines.core.faces.registry import FINDERS
 from tensormachines.core.features.face import FaceView
@@ -55,6 +55,7 @@ class Model:
     of_people: its classes are people, or are taken for people.
     strangers: how many get through at each threshold, where that can be told.
     stranger_rate: if given, it sets the threshold in place of the false alarm rate.
+    kept_threshold: one that a user chose in place of either rate.
     """
 
     input_spec: InputSpec
@@ -72,6 +73,7 @@ class Model:
     of_people: bool = False
     strangers: StrangerCurve | None = None
     stranger_rate: float | None = None
+    kept_threshold: float | None = None
 
     @property
     def hides_strangers(self) -> bool:
@@ -98,7 +100,7 @@ class Model:
         off_scale = self.input_spec.off_scale(features.frames)
         scores, signals, maps = self._outputs(features)
         anomaly_score, rate = self.anomaly.score(signals), false_alarm_rate
-        threshold = self._threshold if rate is None else self.anomaly.threshold(rate)
+        threshold = self.threshold if rate is None else self.anomaly.threshold(rate)
         if off_scale is not None:
             least = max(threshold, self.anomaly.ordinary[-1]) + _OFF_SCALE_MARGIN
             anomaly_score[off_scale] = np.maximum(anomaly_score[off_scale], least)
@@ -123,10 +125,29 @@ class Model:
         )
 
     @cached_property
-    def _threshold(self) -> float:
+    def threshold(self) -> float:
+        """The anomaly score past which a sample is flagged, unless a request gives a rate."""
+        if self.kept_threshold is not None:
+            return self.kept_threshold
         if self.strangers and self.stranger_rate:
             return self.strangers.threshold(self.stranger_rate)
         return self.anomaly.threshold(self.false_alarm_rate)
+
+    def threshold_for(
+        self, false_alarm_rate: float | None = None, stranger_rate: float | None = None
+    ) -> float:
+        if stranger_rate is None:
+            return self.anomaly.threshold(false_alarm_rate) if false_alarm_rate else self.threshold
+        if self.strangers is None:
+            raise OptionError(
+                "`stranger_rate` needs a model of people or of at least three classes: give "
+                "`false_alarm_rate` instead.",
+                "false_alarm_rate",
+            )
+        return self.strangers.threshold(stranger_rate)
+
+    def with_threshold(self, threshold: float) -> Self:
+        return replace(self, kept_threshold=threshold)
 
     @property
     def sample_shape(self) -> tuple[int, ...]:

@@ -53,11 +53,12 @@ _SAMPLES_FOR_A_MEAN = 64
 class Previous:
     """The version that a change of samples builds on. Its recipe is kept until it is outgrown.
 
-    keeps_view: even then, only its kinds of view are tried.
+    keeps_view: even then, only its kinds of view are tried. keeps_recipe: False to select at once.
     """
 
     model: Model
     keeps_view: bool = False
+    keeps_recipe: bool = True
 
 
 def train(
@@ -194,7 +195,8 @@ def _recipe(
         return select(family, data, options)
     kept = Recipe.of(previous.model)
     same_frames = previous.model.input_spec.frame_shape == input_spec.frame_shape
-    if kept.family == family and same_frames and not kept.is_outgrown_by(data):
+    fits = previous.keeps_recipe and kept.family == family and same_frames
+    if fits and not kept.is_outgrown_by(data):
         return kept.for_set(data, options), None
     names = {part.view.name for part in kept.parts} if previous.keeps_view else None
     return select(family, data, options, names)

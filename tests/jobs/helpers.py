@@ -62,6 +62,24 @@ def add(service, name, files, **fields):
     return response.json()
 
 
+def change(service, method, path, status=200, **body):
+    """Ask for a change to a model, and wait for it."""
+    path = f"/models/{path}{'&' if '?' in path else '?'}wait=true"
+    response = service.client.request(method, path, json=body or None)
+    assert response.status_code == status, response.text
+    return response.json()
+
+
+def listed(service, name, **filters):
+    response = service.client.get(f"/models/{name}/samples", params={"limit": 1000} | filters)
+    assert response.status_code == 200, response.text
+    return response.json()["samples"]
+
+
+def ids_of(service, name, **filters):
+    return [sample["id"] for sample in listed(service, name, **filters)]
+
+
 def recognise(service, model, person):
     return service.predict(model, portraits(person, 1, first=9))[0]["label"]
 
@@ -138,9 +156,9 @@ def stored_bytes(store):
 def stray_files(store):
     """Whatever lies in an idle store that no version accounts for."""
     expected = {"store.db", "store.db-wal", "store.db-shm", "api_key"}
-    query = "SELECT model, version, value FROM versions, json_each(batches)"
+    query = """SELECT model, 'v' || version || '.joblib' FROM versions
+        UNION ALL SELECT model, file FROM packs"""
     with closing(sqlite3.connect(store / "store.db")) as database:
-        for model, version, batch in database.execute(query):
-            expected |= {f"models/{model}/v{version}.joblib", f"models/{model}/{batch}"}
+        expected |= {f"models/{model}/{file}" for model, file in database.execute(query)}
     found = {path.relative_to(store).as_posix() for path in store.rglob("*") if path.is_file()}
     return sorted(found - expected)

@@ -126,7 +126,7 @@ def test_a_job_that_runs_out_of_time_fails_and_its_worker_is_replaced(start_serv
     assert workers(service) != [worker]
     with frozen_workers(service):
         waited = post(service, "/train?wait=true", PAIR)
-    assert (waited.status_code, "job_timeout" in waited.json()["error"]) == (200, True)
+    assert (waited.status_code, "job_timeout" in waited.json()["detail"]) == (500, True)
 
 
 @linux_only

@@ -67,12 +67,12 @@ def test_everything_is_private_to_the_owner(start_service):
 
 
 def test_what_a_newer_release_wrote_is_refused(tmp_path):
-    Store(tmp_path)
+    Store.open(tmp_path)
     with closing(sqlite3.connect(tmp_path / "store.db")) as database:
-        database.execute("PRAGMA user_version = 2")
+        database.execute("PRAGMA user_version = 3")
     with pytest.raises(DamagedError, match="newer release"):
-        Store(tmp_path)
-    joblib.dump({"format": 2}, tmp_path / "v1.joblib")
+        Store.open(tmp_path)
+    joblib.dump({"format": 3}, tmp_path / "v1.joblib")
     with pytest.raises(DamagedError, match="newer release"):
         read_model_file(tmp_path / "v1.joblib")
 
@@ -80,7 +80,7 @@ def test_what_a_newer_release_wrote_is_refused(tmp_path):
 def test_files_without_a_database_are_never_taken_for_leftovers(tmp_path):
     (tmp_path / "models/mine").mkdir(parents=True)
     with pytest.raises(DamagedError, match=r"no store\.db"):
-        Store(tmp_path)
+        Store.open(tmp_path)
     assert [path.name for path in tmp_path.rglob("*")] == ["models", "mine"]
 
 

@@ -36,7 +36,7 @@ def content(upload):
 @pytest.fixture
 def send(tmp_path):
     """Passes chunks to `receive` as a server would. A chunk of None is a lost connection."""
-    store, folder = Store(tmp_path / "store"), tmp_path / "upload"
+    store, folder = Store.open(tmp_path / "store"), tmp_path / "upload"
     folder.mkdir()
 
     def run(

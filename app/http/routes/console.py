@@ -8,10 +8,11 @@ from fastapi.responses import FileResponse
 
 from tensormachines.app.digits import digits_zip, unseen_digit
 from tensormachines.app.http.routes.jobs import json_response
+from tensormachines.app.http.routes.samples import folded
 from tensormachines.app.store import Store
-from tensormachines.app.store.samples import Batch
+from tensormachines.app.store.gallery import gallery, stored_samples
+from tensormachines.app.store.pictures import as_picture
 from tensormachines.core.preprocessing.images import shrink
-from tensormachines.core.samples import Array
 
 FOLDER = Path(__file__).parents[2] / "console"
 
@@ -66,21 +67,9 @@ def asset(name: str) -> FileResponse:
 def suspect_pictures(request: Request, reference: str) -> Response:
     """The first of the report's suspects, each as grey levels (row, column)."""
     store: Store = request.app.state.store
-    stored = store.read(store.resolve(reference))
-    wanted = [suspect["index"] for suspect in stored.report["suspects"][:MOST_SUSPECTS]]
-    pictures, start = {}, 0
-    for path in store.models.files(f"{stored.name}:{stored.version}")[1:]:
-        with request.app.state.runner.budget.reserve(path.stat().st_size):
-            samples = Batch.read(path).samples
-            for index in (index for index in wanted if start <= index < start + len(samples)):
-                frame = stored.model.input_spec.frames(samples.take([index - start]))[0]
-                pictures[index] = _thumbnail(frame).tolist()
-            start += len(samples)
-    return json_response({"pictures": [pictures[index] for index in wanted]})
-
-
-def _thumbnail(frame: Array) -> Array:
-    matrix = np.atleast_2d(frame)
-    grey = matrix.reshape(*matrix.shape[:2], -1).mean(axis=2)
-    levels = (grey - grey.min()) * (255 / (np.ptp(grey) or 1))
-    return shrink(levels.astype(np.uint8), THUMBNAIL_SIDE)
+    found = gallery(store, reference)
+    ids, stored = list(found.suspects)[:MOST_SUSPECTS], store.read(found.ref)
+    samples = stored_samples(store, found.ref.name, ids, THUMBNAIL_SIDE)
+    pictures = [as_picture(folded(stored, samples[sample].values)) for sample in ids]
+    greys = [np.atleast_3d(shrink(one, THUMBNAIL_SIDE)).mean(axis=2).round() for one in pictures]
+    return json_response({"pictures": [grey.astype(int).tolist() for grey in greys]})

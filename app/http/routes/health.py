@@ -21,6 +21,7 @@ class Workers(Answer):
 class Health(Answer):
     status: Literal["ok", "failing"] = Field(description="`failing` comes with status 503.")
     problems: list[str] = Field(description="What is wrong with the store or the workers.")
+    notes: list[str] = Field(description="What needs a look, though the service works.")
     version: str = Field(description="The release.")
     store: Literal["ok", "failing"] = Field(description="Whether the store can take work.")
     workers: Workers = Field(description="The training workers.")
@@ -33,6 +34,7 @@ def check(state: AppState) -> dict[str, Any]:
     return {
         "status": "failing" if problems else "ok",
         "problems": problems,
+        "notes": state.store.notes(),
         "store": "failing" if store else "ok",
         "workers": {name: getattr(workers, name) for name in Workers.model_fields},
     }

@@ -1,19 +1,23 @@
 """Jobs: list, show and cancel, and the answer of every route that starts one."""
 
 import asyncio
+from collections.abc import AsyncIterator, Iterable
+from contextlib import ExitStack, asynccontextmanager
 from datetime import UTC, datetime
+from pathlib import Path as FilePath
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Path, Query, Request, Response
 
-from tensormachines.app.errors import ConflictError, DamagedError, NoSpaceError, NotFoundError
+from tensormachines.app.errors import ConflictError, ServiceError
+from tensormachines.app.http.incoming import while_connected
 from tensormachines.app.http.problems import problem_response, status_of
-from tensormachines.app.jobs.job import Job, Status
+from tensormachines.app.jobs.job import Conditions, Job, JobError, JobRequest, Kind, Status
 from tensormachines.app.jobs.runner import Runner
-from tensormachines.app.readers.guards import OverAllowanceError
-from tensormachines.app.schemas.training import JobPage, JobView
+from tensormachines.app.schemas.training import JobPage, JobView, SampleFields
 from tensormachines.app.store.database import json_text
-from tensormachines.core.errors import DataError, InputError, OptionError, TooLargeError
+from tensormachines.app.store.disk import reporting_full_disk
+from tensormachines.core.errors import InputError
 
 router = APIRouter(tags=["Jobs"])
 
@@ -26,15 +30,11 @@ STARTS_JOB: dict[str, Any] = {
     "status_code": 202,
     "response_model": JobView,
     "response_description": "The job is queued; `Location` is where to follow it.",
-    "responses": {200: {"model": JobView, "description": "With `wait`: the job has ended."}},
+    "responses": {200: {"model": JobView, "description": "With `wait`: the job has succeeded."}},
 }
-_REFUSALS = {
-    kind.__name__: kind
-    for kind in (
-        *(InputError, DataError, OptionError, TooLargeError, OverAllowanceError),
-        *(NotFoundError, ConflictError, DamagedError, NoSpaceError),
-    )
-}
+Wait = Annotated[bool, Query(description=SampleFields.model_fields["wait"].description)]
+_NOTHING_TO_TRAIN = "The samples in use are as they were, so no new version was made."
+_ALREADY_HELD = "The model already held {} of the samples, so they were not added."
 
 
 def json_response(content: object, status: int = 200) -> Response:
@@ -46,27 +46,79 @@ def moment(seconds: float | None) -> datetime | None:
 
 
 def _view(job: Job, report: object = None) -> dict[str, Any]:
-    view = {name: getattr(job, name) for name in JobView.model_fields if name != "report"}
+    view = {name: getattr(job, name) for name in JobView.model_fields if hasattr(job, name)}
     times = {name: moment(view[name]) for name in ("created", "started", "ended")}
-    return view | times | {"report": report}
+    return (
+        view
+        | times
+        | {"report": report, "field": None, "choices": None}
+        | (job.error_members or {})
+    )
 
 
 async def _with_report(request: Request, job: Job, status: int = 200) -> Response:
     models = request.app.state.store.models
-    report = job.version and await asyncio.to_thread(models.report, job.id)
+    report = job.version_job and await asyncio.to_thread(models.report, job.version_job)
+    if report and job.version_job != job.id:
+        held = (job.samples or {}).get("already_held")
+        report["notes"] += [_NOTHING_TO_TRAIN] + [_ALREADY_HELD.format(held)] * bool(held)
     return json_response(_view(job, report), status)
+
+
+def _error_named(name: str | None, kinds: Iterable[type[Exception]]) -> type[Exception] | None:
+    for kind in kinds:
+        if found := kind if kind.__name__ == name else _error_named(name, kind.__subclasses__()):
+            return found
+    return None
+
+
+def _problem(job: Job) -> Response:
+    if job.status == "cancelled":
+        return problem_response(status_of(ConflictError), "The job was cancelled.", job=job.id)
+    kind = _error_named(job.error_type, (InputError, ServiceError)) or JobError
+    return problem_response(status_of(kind), job.error or "", job=job.id, **job.error_members or {})
 
 
 async def answer_with_job(request: Request, job: Job, wait: bool) -> Response:
     runner: Runner = request.app.state.runner
     if wait:
-        job = await runner.wait(job)
-    if refusal := _REFUSALS.get(job.error_type or ""):
-        response = problem_response(status_of(refusal), job.error or "", job=job.id)
+        job = await while_connected(request, runner.wait(job))
+    if job.status in ("failed", "cancelled"):
+        response = _problem(job)
     else:
         response = await _with_report(request, job, 200 if job.ended else 202)
     response.headers["Location"] = f"{request.scope.get('root_path', '')}/jobs/{job.id}"
     return response
+
+
+@asynccontextmanager
+async def job_folder(request: Request) -> AsyncIterator[FilePath]:
+    """Clearing away a refused upload can take seconds, so it leaves the event loop."""
+    stack = ExitStack()
+    try:
+        with reporting_full_disk():
+            yield stack.enter_context(request.app.state.store.scratch())
+    finally:
+        await asyncio.to_thread(stack.close)
+
+
+async def submit(
+    request: Request, kind: Kind, name: str, asked: JobRequest, folder: FilePath
+) -> Job:
+    key, runner = request.headers.get("idempotency-key"), request.app.state.runner
+    scoped = key and f"{request.url.path} {key}"
+    conditions = Conditions(scoped, request.headers.get("if-none-match", "").strip() == "*")
+    job: Job = await runner.submit(kind, name, asked, folder, conditions)
+    return job
+
+
+async def start_job(
+    request: Request, kind: Kind, name: str, asked: JobRequest, wait: bool
+) -> Response:
+    """For a job that brings no files."""
+    async with job_folder(request) as folder:
+        job = await submit(request, kind, name, asked, folder)
+    return await answer_with_job(request, job, wait)
 
 
 @router.get("/jobs", response_model=JobPage)
@@ -78,7 +130,7 @@ def list_jobs(
     offset: Offset = 0,
 ) -> Response:
     """List jobs, the newest first."""
-    jobs, total = request.app.state.runner.queue.page(status, model, limit, offset)
+    jobs, total = request.app.state.runner.queue.rows.page(status, model, limit, offset)
     views = [_view(job) for job in jobs]
     return json_response({"jobs": views, "total": total, "limit": limit, "offset": offset})
 
@@ -87,9 +139,9 @@ def list_jobs(
 async def show_job(request: Request, id: JobId) -> Response:
     """Show a job's progress and, once it has succeeded, its report."""
     runner: Runner = request.app.state.runner
-    job = runner.queue.get(id)
-    if job.ended:  # nobody is told that samples are erased before they are
-        job = await runner.wait(job)
+    job = runner.queue.rows.get(id)
+    if not runner.queue.is_settled(job) and job.ended:  # erased is said only once it is so
+        job = await while_connected(request, runner.wait(job))
     return await _with_report(request, job)
 
 

@@ -1,18 +1,19 @@
-"""Stored models: list, show, choose the served version, erase."""
+"""Stored models: list, show, choose the served version, rename, erase."""
 
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Path, Request, Response
+from fastapi import APIRouter, Path, Query, Request, Response
 from fastapi.openapi.models import Example
 
 from tensormachines.app.http.openapi import EXAMPLE_MODEL
 from tensormachines.app.http.routes.jobs import Limit, Offset, json_response, moment
+from tensormachines.app.jobs import upkeep
+from tensormachines.app.schemas.samples import NewName, ServedVersion
 from tensormachines.app.schemas.training import (
     Erased,
     ModelPage,
     ModelView,
     Patterns,
-    ServedVersion,
     VersionView,
 )
 from tensormachines.app.store import Store
@@ -26,6 +27,7 @@ Name = Annotated[str, Path(description="The model's name.", openapi_examples=_EX
 Reference = Annotated[
     str, Path(description="The model's name, or `name:version`.", openapi_examples=_EXAMPLES)
 ]
+Unneeded = Annotated[bool, Query(description="Has no effect: the answer always waits.")]
 
 
 def bare_name(reference: str) -> str:
@@ -48,7 +50,10 @@ def _show(store: Store, reference: str) -> Response:
         ref = store.resolve(reference)
         versions = {one["version"]: _view(one) for one in store.models.versions(ref.name)}
         report = store.models.report(ref.job)
+    is_kept = ref.threshold is not None
+    threshold = ref.threshold if is_kept else report["anomaly"]["threshold"]
     details = {"classes": report["classes"], "report": report, "versions": [*versions.values()]}
+    details |= {"threshold": threshold, "threshold_is_kept": is_kept}
     return json_response(versions[ref.version] | details)
 
 
@@ -93,14 +98,22 @@ def serve_version(request: Request, name: Name, choice: ServedVersion) -> Respon
     return _show(store, name)
 
 
+@router.patch("/models/{name}", response_model=ModelView)
+def rename_model(request: Request, name: Name, change: NewName, wait: Unneeded = False) -> Response:
+    """Rename a model, with its versions, samples and jobs."""
+    state = request.app.state
+    upkeep.rename_model(state.store, state.runner.queue, bare_name(name), change.name)
+    return _show(state.store, change.name)
+
+
 @router.delete("/models/{name}")
-def delete_model(request: Request, name: Reference) -> Erased:
+def delete_model(request: Request, name: Reference, wait: Unneeded = False) -> Erased:
     """Erase a model with its samples and cancel its jobs; or erase one version of it."""
     if request.query_params.keys() - {"wait"}:  # `?version=2` must not erase every version
         raise OptionError(
             "This route takes no fields, so nothing was erased: to erase one version, use "
             "DELETE /models/name:version."
         )
-    name, version = split_reference(name)
-    versions, jobs = request.app.state.runner.queue.delete_model(name, version)
+    state, (name, version) = request.app.state, split_reference(name)
+    versions, jobs = upkeep.delete_model(state.store, state.runner.queue, name, version)
     return Erased(model=name, erased_versions=versions, cancelled_jobs=jobs)

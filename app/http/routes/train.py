@@ -1,28 +1,31 @@
-"""The routes that start jobs: training, adding samples and removing a class."""
+"""The routes that start jobs with samples or options: training, adding and retraining."""
 
 import asyncio
 import secrets
-from collections.abc import AsyncIterator
-from contextlib import ExitStack, asynccontextmanager
 from pathlib import Path as FilePath
-from typing import Annotated, Any, TypeVar
+from typing import Any, TypeVar
 
-from fastapi import APIRouter, Path, Query, Request, Response
+from fastapi import APIRouter, Request, Response
 
 from tensormachines.app.http.body import receive
 from tensormachines.app.http.openapi import EXAMPLE_MODEL, FLAT, UPRIGHT, in_query, request_body
-from tensormachines.app.http.routes.jobs import STARTS_JOB, answer_with_job
+from tensormachines.app.http.plain_fields import plain_fields
+from tensormachines.app.http.routes.jobs import (
+    STARTS_JOB,
+    answer_with_job,
+    job_folder,
+    start_job,
+    submit,
+)
 from tensormachines.app.http.routes.models import Name, bare_name
 from tensormachines.app.jobs.job import JobRequest
 from tensormachines.app.jobs.runner import Runner
-from tensormachines.app.readers import JSON_MEMORY, Upload, read_json_fields
+from tensormachines.app.readers import JSON_MEMORY, ReadFields, Upload, read_json_fields
 from tensormachines.app.schemas.fields import parse_fields
-from tensormachines.app.schemas.train_fields import TrainFields
+from tensormachines.app.schemas.samples import AdditionFields
+from tensormachines.app.schemas.train_fields import TrainFields, TrainingOptionFields
 from tensormachines.app.schemas.training import SampleFields
-from tensormachines.app.store import Store
-from tensormachines.app.store.disk import reporting_full_disk
-from tensormachines.core.errors import DataError
-from tensormachines.core.samples import label_key
+from tensormachines.core.errors import DataError, OptionError
 
 router = APIRouter(tags=["Training"])
 
@@ -46,17 +49,6 @@ def _documented(schema: type[SampleFields], example: dict[str, Any], *hidden: st
     query = in_query(schema, "wait")
     query["parameters"][0]["example"] = True
     return request_body(schema, example, hidden=("wait", *hidden)) | query
-
-
-@asynccontextmanager
-async def _scratch(store: Store) -> AsyncIterator[FilePath]:
-    """Clearing away a refused upload can take seconds, so it leaves the event loop."""
-    stack = ExitStack()
-    try:
-        with reporting_full_disk():
-            yield stack.enter_context(store.scratch())
-    finally:
-        await asyncio.to_thread(stack.close)
 
 
 def _listed(uploads: list[Upload]) -> list[tuple[str, str, Any]]:
@@ -85,43 +77,47 @@ async def _receive(
 @router.post("/train", openapi_extra=_documented(TrainFields, _TRAIN_EXAMPLE), **STARTS_JOB)
 async def train(request: Request) -> Response:
     """Train a model, or a new version of one. Whatever is left out is chosen from the data."""
-    state = request.app.state
-    async with _scratch(state.store) as folder:
+    async with job_folder(request) as folder:
         fields, uploads = await _receive(request, folder, TrainFields)
         name = fields.name or f"model-{secrets.token_hex(4)}"
-        order = JobRequest(uploads, fields.reading(), fields.options())
-        job = await state.runner.submit("train", name, order, folder)
+        asked = JobRequest(uploads, fields.reading(), fields.options())
+        job = await submit(request, "train", name, asked, folder)
     return await answer_with_job(request, job, fields.wait)
 
 
 @router.post(
     "/models/{name}/samples",
-    openapi_extra=_documented(SampleFields, _ADD_EXAMPLE, "crop"),
+    openapi_extra=_documented(AdditionFields, _ADD_EXAMPLE, "crop"),
     **STARTS_JOB,
 )
 async def add_samples(request: Request, name: Name) -> Response:
-    """Train a new version on the served version's samples and these, with the same options."""
+    """Train a new version on the samples in use and these. None is added that it already holds."""
     state = request.app.state
     state.runner.queue.check_exists(bare_name(name))
-    async with _scratch(state.store) as folder:
-        fields, uploads = await _receive(request, folder, SampleFields)
-        order = JobRequest(uploads, fields.reading())
-        job = await state.runner.submit("add_samples", name, order, folder)
+    async with job_folder(request) as folder:
+        fields, uploads = await _receive(request, folder, AdditionFields)
+        asked = JobRequest(uploads, fields.reading(), add_as=fields.add_as)
+        job = await submit(request, "add_samples", name, asked, folder)
     return await answer_with_job(request, job, fields.wait)
 
 
-@router.delete("/models/{name}/classes/{label:path}", **STARTS_JOB)
-async def remove_class(
-    request: Request,
-    name: Name,
-    label: Annotated[
-        str, Path(description="The class.", openapi_examples={"slanted": {"value": "slanted"}})
-    ],
-    wait: Annotated[bool, Query(description=SampleFields.model_fields["wait"].description)] = False,
-) -> Response:
-    """Train a new version without a class, and erase every version that held its samples."""
-    state = request.app.state
-    async with _scratch(state.store) as folder:
-        order = JobRequest(label=label_key(label))
-        job = await state.runner.submit("remove_class", bare_name(name), order, folder)
-    return await answer_with_job(request, job, wait)
+def _retrain_body() -> dict[str, Any]:
+    hidden = {"wait", *ReadFields.model_fields} - {"crop"}
+    body = request_body(TrainingOptionFields, {"algorithm": "lls-tstm"}, hidden=hidden)
+    content = body["requestBody"]["content"]
+    del content["application/octet-stream"]
+    for media_type, samples in (("application/json", "samples"), ("multipart/form-data", "files")):
+        del content[media_type]["schema"]["properties"][samples]
+        del content[media_type]["schema"]["required"]
+    return {"requestBody": {"content": content}} | in_query(SampleFields, "wait")
+
+
+@router.post("/models/{name}/retrain", openapi_extra=_retrain_body(), **STARTS_JOB)
+async def retrain(request: Request, name: Name) -> Response:
+    """Choose every setting afresh on the samples in use. Takes the options of POST /train."""
+    fields = parse_fields(TrainingOptionFields, await plain_fields(request))
+    if unfit := sorted(fields.reading().keys() - {"crop"}):
+        raise OptionError(f"`{unfit[0]}` is for reading files, and none are read: leave it out.")
+    crop = fields.model_dump(include={"crop"}, exclude_unset=True)
+    asked = JobRequest(fields=crop, options=fields.options())
+    return await start_job(request, "retrain", bare_name(name), asked, fields.wait)

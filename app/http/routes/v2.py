@@ -1,14 +1,12 @@
 """The Open Inference Protocol (KServe V2) over REST, on the prediction code of /predict."""
 
 import asyncio
-import sqlite3
 from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, HTTPException, Path, Request, Response
 
-from tensormachines.app.errors import ServiceError
 from tensormachines.app.http.body import Body
 from tensormachines.app.http.call import Call, merged
 from tensormachines.app.http.openapi import UPRIGHT
@@ -62,10 +60,8 @@ async def live() -> dict[str, bool]:
 @router.get("/health/ready", summary="Can the server answer predictions?")
 def ready(request: Request) -> dict[str, bool]:
     """Faults that stop only training, such as a full disk, show in /health and not here."""
-    try:
-        request.app.state.store.models.count()
-    except (sqlite3.Error, ServiceError) as error:
-        raise HTTPException(503, f"The store cannot be read: {error}") from None
+    if damage := request.app.state.store.database.damage():
+        raise HTTPException(503, damage)
     return {"ready": True}
 
 

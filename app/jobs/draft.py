@@ -1,0 +1,117 @@
+"""A model's next state while a job works it out: its samples, their labels and its options."""
+
+from collections import Counter
+from dataclasses import replace
+from typing import Any
+
+from tensormachines.app.jobs.job import FRESH_KINDS, Task
+from tensormachines.app.readers import Columns, Dataset
+from tensormachines.app.store.blobs import Spool
+from tensormachines.app.store.changes import NEW_MODEL_FILE, Change, Erasure, NewVersion
+from tensormachines.app.store.database import json_text
+from tensormachines.app.store.files import Crop, StoredModel, read_model_file, write_model_file
+from tensormachines.app.store.listing import Entry, Listing, classes_of, encode_listing, key_of
+from tensormachines.app.store.sample_set import SampleSet
+from tensormachines.core.model.model import Model
+from tensormachines.core.preprocessing.images import working_side
+from tensormachines.core.samples import Label, Samples, label_key
+
+
+class Draft:
+    """held: every sample that is listed. in_use: the ids of those to train on, in order.
+
+    base: the version that it builds on, unless it starts afresh.
+    named: the keys of classes that the report may name although no sample in use has them.
+    """
+
+    def __init__(self, task: Task, spool: Spool) -> None:
+        holdings = task.holdings
+        self.task, self.spool = task, spool
+        self.samples = SampleSet(holdings.packs, spool)
+        self.base: StoredModel | None = None
+        self.before: Listing = {}
+        self.held: Listing = {}
+        if holdings.model_file and task.kind not in FRESH_KINDS:
+            self.base = read_model_file(holdings.model_file, holdings.checksum)
+            self.before, self.held = holdings.listings()
+        self.in_use = dict.fromkeys(self.before)
+        self.options: dict[str, Any] = dict((self.base or task.request).options)
+        self.columns: Columns | None = self.base.columns if self.base else None
+        self.crop: Crop = self.base.crop if self.base else task.request.fields.get("crop", "auto")
+        self.upload: Dataset | None = None
+        self.uploaded: list[int] = []
+        self.erasure: Erasure | None = None
+        self.named: set[str] = set()
+        self.notes: list[str] = []
+        self.counts: Counter[str] = Counter()
+
+    @property
+    def side(self) -> int:
+        return working_side(self.options.get("shape"))
+
+    def listing(self) -> Listing:
+        """Of the samples in use."""
+        return {sample: self.held[sample] for sample in self.in_use}
+
+    def relabel(self, sample: int, label: Label | None) -> bool:
+        entry = self.held[sample]
+        self.held[sample] = entry._replace(label=label)
+        return key_of(entry.label) != key_of(label)
+
+    def take_in(
+        self, samples: Samples, entries: list[Entry], digests: list[bytes], ids: list[int | None]
+    ) -> None:
+        """Put samples in use. ids: of those that the packs hold already, else None."""
+        places = [place for place, sample in enumerate(ids) if sample is None]
+        new = {self.task.holdings.next_id + at: entries[place] for at, place in enumerate(places)}
+        if new:
+            some = samples if len(new) == len(samples) else samples.take(places)
+            self.samples.add(new, [digests[place] for place in places], some, self.side)
+        new_ids = iter(new)
+        taken = dict(zip([sample or next(new_ids) for sample in ids], entries, strict=True))
+        self.uploaded = list(taken)
+        self.held |= taken
+        self.in_use |= dict.fromkeys(taken)
+
+    def change(self, model: Model | None) -> Change:
+        """Write the new files. model: None if there was nothing to train."""
+        version = self._version(model) if model else None
+        is_all_used = version and version.in_use and list(self.in_use) == list(self.held)
+        held = version.in_use if version and is_all_used else None
+        packs = self.samples.write(self.task.folder)
+        counts = dict(+self.counts)
+        return Change(version, held or encode_listing(self.held), packs, self.erasure, counts)
+
+    def _version(self, model: Model) -> NewVersion:
+        task, report, ids = self.task, model.report, list(self.in_use)
+        labels = {*classes_of(self.listing()), *map(label_key, model.classes), *self.named}
+        for suspect in report["suspects"] if ids else ():
+            suspect["id"] = ids[suspect["index"]]
+        for sample in (sample for sample in ids if self.held[sample].no_face):
+            self.held[sample] = self.held[sample]._replace(no_face=False)
+        for index in model.left_out if ids else ():
+            del self.in_use[ids[index]]
+            self.held[ids[index]] = self.held[ids[index]]._replace(no_face=True)
+            self.counts["no_face"] += 1
+        # What may name people whose samples are not in this version stays where erasing reaches.
+        filed = replace(model, report=report | {"skipped": [], "notes": self._lasting(report)})
+        had_classes = bool(model.classes) or bool(self.base and self.base.had_classes)
+        stored = StoredModel(
+            task.name, task.version, filed, self.columns, self.options, self.crop, had_classes
+        )
+        checksum = write_model_file(task.folder / NEW_MODEL_FILE, stored)
+        in_use = encode_listing(self.listing()) if ids else None
+        summary, text = _summary(report), json_text(report)
+        return NewVersion(task.version, checksum, in_use, sorted(labels), summary, text)
+
+    def _lasting(self, report: dict[str, Any]) -> list[str]:
+        passing = {*self.notes, *(self.upload.notes if self.upload else ())}
+        return [note for note in report["notes"] if note not in passing]
+
+
+def _summary(report: dict[str, Any]) -> dict[str, Any]:
+    shown = {key: report[key] for key in ("algorithm", "n_samples", "sample_shape")}
+    return shown | {
+        "n_classes": len(report["classes"]),
+        "accuracy": report["validation"]["accuracy"],
+    }

@@ -1,0 +1,71 @@
+"""The jobs that change what a model already holds."""
+
+from tensormachines.app.jobs.draft import Draft
+from tensormachines.app.jobs.job import Supervisor
+from tensormachines.app.jobs.labels import labels_for
+from tensormachines.app.store.changes import Erasure
+from tensormachines.app.store.listing import classes_of, ids_of_class, key_of
+from tensormachines.app.store.thresholds import RATES
+from tensormachines.core.options import ONE_CLASS_ALGORITHMS
+from tensormachines.core.samples import label_key
+
+
+def edit_samples(draft: Draft, supervisor: Supervisor) -> None:
+    request = draft.task.request
+    ids = list(dict.fromkeys(request.ids))
+    if request.new_label is not None:
+        [label] = labels_for(draft, [request.new_label], 1)
+        draft.counts["relabelled"] = sum(draft.relabel(sample, label) for sample in ids)
+    if request.in_use is not None:
+        moving = [sample for sample in ids if (sample in draft.in_use) != request.in_use]
+        draft.counts["brought_back" if request.in_use else "set_aside"] = len(moving)
+        used = draft.in_use.keys() ^ moving
+        draft.in_use = {sample: None for sample in draft.held if sample in used}
+
+
+def rename_class(draft: Draft, supervisor: Supervisor) -> None:
+    """Onto a class that exists, it merges them."""
+    old, new = draft.task.request.label, draft.task.request.new_label
+    assert new is not None
+    label = classes_of(draft.held).get(label_key(new), new)
+    ids = ids_of_class(draft.held, old)
+    draft.counts["relabelled"] = sum(draft.relabel(sample, label) for sample in ids)
+    if key_of(draft.options.get("normal")) == old:
+        draft.options["normal"] = label
+
+
+def erase_samples(draft: Draft, supervisor: Supervisor) -> None:
+    _erase(draft, list(dict.fromkeys(draft.task.request.ids)), None)
+
+
+def remove_class(draft: Draft, supervisor: Supervisor) -> None:
+    label = draft.task.request.label
+    _erase(draft, ids_of_class(draft.held, label), label)
+
+
+def _erase(draft: Draft, ids: list[int], label: str | None) -> None:
+    """Versions from before the model was trained afresh may hold them under other ids."""
+    stored = draft.samples.digests()
+    digests = {stored[sample] for sample in ids if sample in stored}
+    arrivals = {draft.held[sample]._replace(group=None) for sample in ids}
+    copies = {sample for sample, digest in stored.items() if digest in digests}
+    copies |= {one for one, came in draft.samples.without_originals().items() if came in arrivals}
+    draft.erasure = Erasure([*ids, *copies - draft.held.keys()], sorted(digests), label)
+    draft.counts["erased"] = len(ids)
+    for sample in ids:
+        del draft.held[sample]
+        draft.in_use.pop(sample, None)
+
+
+def retrain(draft: Draft, supervisor: Supervisor) -> None:
+    """Of the earlier options, only those stay that say what the samples are or what is wanted."""
+    assert draft.base
+    given, kept = draft.task.request.options, ["normal", *RATES]
+    if not draft.base.model.takes_pictures and len(draft.base.model.input_spec.given_shape) == 1:
+        kept.append("shape")  # it says how rows are folded
+    if given.get("algorithm", "auto") not in ("auto", *ONE_CLASS_ALGORITHMS):
+        kept.remove("normal")
+    if given.keys() & RATES:
+        kept = [name for name in kept if name not in RATES]
+    draft.options = {name: draft.options[name] for name in kept if name in draft.options} | given
+    draft.crop = draft.task.request.fields.get("crop", draft.crop)

@@ -1,0 +1,154 @@
+"""The jobs that bring samples: training afresh, and adding."""
+
+from collections import defaultdict
+from pathlib import PurePosixPath
+
+from tensormachines.app import networks
+from tensormachines.app.jobs.draft import Draft
+from tensormachines.app.jobs.job import READ_END, Supervisor
+from tensormachines.app.jobs.labels import labels_for
+from tensormachines.app.readers import Dataset, ReadFields, ReadOptions, Upload, read_training
+from tensormachines.app.store.identity import digest_of, matches
+from tensormachines.app.store.listing import Entry, key_of
+from tensormachines.app.store.originals import Keeper
+from tensormachines.app.store.sample_set import upload_digests
+from tensormachines.core.errors import DataError, OptionError
+from tensormachines.core.model.model import Model
+from tensormachines.core.options import Options
+from tensormachines.core.samples import Label, Samples, label_key
+
+_NAMED_IN_A_NOTE = 5
+
+
+def train_afresh(draft: Draft, supervisor: Supervisor) -> None:
+    start_from(draft, _read(draft, supervisor))
+
+
+def start_from(draft: Draft, upload: Dataset) -> None:
+    """Make these the model's only samples. Those that its packs hold are not stored again."""
+    draft.upload, draft.columns = upload, upload.columns
+    entries = _entries(upload, upload.labels)
+    digests = upload_digests(upload.samples, upload.sources)
+
+    def reusable() -> list[int | None]:
+        reduced = draft.samples.without_originals()
+        stored = {one: own for one, own in draft.samples.digests().items() if one not in reduced}
+        return matches(digests, entries, stored, {})
+
+    if any(ids := reusable()) and draft.samples.drop_damaged(filter(None, ids)):
+        ids = reusable()
+    draft.take_in(upload.samples, entries, digests, ids)
+    draft.counts["added"] = len(entries)
+    _note_contradictions(draft, digests, entries)
+
+
+def add_samples(draft: Draft, supervisor: Supervisor) -> None:
+    assert draft.base
+    if draft.task.request.fields.get("crop") == ("none" if draft.base.model.finder else "face"):
+        raise OptionError("`crop` must stay as the model was trained: leave it out.", "crop")
+    upload = draft.upload = _read(draft, supervisor)
+    samples = draft.base.model.conform(upload.samples)
+    entries = _entries(upload, labels_for(draft, upload.labels, len(samples)))
+    digests = upload_digests(samples, upload.sources)
+    ids = _held_as(draft, samples, digests, entries)
+    relabelled = []
+    for place, (sample, entry) in enumerate(zip(ids, entries, strict=True)):
+        if sample is None or sample not in draft.held:
+            draft.counts["added"] += 1
+            continue
+        held = draft.held[sample]
+        group = held.group if entry.group is None else entry.group
+        entries[place] = Entry(entry.label, group, held.source)
+        if key_of(held.label) != key_of(entry.label):
+            relabelled.append(f"{entry.source} from {held.label!r} to {entry.label!r}")
+        else:
+            draft.counts["already_held" if sample in draft.in_use else "brought_back"] += 1
+    draft.take_in(samples, entries, digests, ids)
+    draft.counts["relabelled"] = len(relabelled)
+    if relabelled:
+        draft.notes.append(f"Already held, and now relabelled: {_some(relabelled)}.")
+    if count := draft.counts["already_held"]:
+        draft.notes.append(
+            f"The model already held {count} of the samples, so they were not added."
+        )
+    _note_contradictions(draft, digests, entries)
+
+
+def check_faces_found(draft: Draft, model: Model) -> None:
+    """An addition that brings no face at all is refused, though the model knows its class."""
+    ids = list(draft.in_use)
+    if {ids[index] for index in model.left_out}.issuperset(draft.uploaded):
+        raise DataError(
+            f"No face was found in {draft.held[draft.uploaded[0]].source} or any other picture of "
+            "the upload: send clearer pictures."
+        )
+
+
+def _held_as(
+    draft: Draft, samples: Samples, digests: list[bytes], entries: list[Entry]
+) -> list[int | None]:
+    assert draft.base
+    stored, reduced = draft.samples.digests(), draft.samples.without_originals()
+    sharp = {sample: digest for sample, digest in stored.items() if sample not in reduced}
+    ids = matches(digests, entries, sharp, draft.held)
+    if old := {sample: stored[sample] for sample in reduced if sample in draft.held}:
+        as_reduced = _digests_of_format_1(draft.base.model, samples)
+        found = matches(as_reduced, entries, old, draft.held)
+        ids = [first or second for first, second in zip(ids, found, strict=True)]
+    return ids
+
+
+def _digests_of_format_1(model: Model, samples: Samples) -> list[bytes]:
+    """Of what format 1 would have kept: the reduced picture, or its largest face."""
+    if model.finder is None:
+        return list(map(digest_of, samples.values))
+    photos = samples.in_detail() or []
+    found = [model.finder.faces(photo, networks.run, largest_only=True) for photo in photos]
+    return [digest_of(faces[0].cut.picture()) if faces else b"" for faces in found]
+
+
+def _entries(upload: Dataset, labels: list[Label] | list[Label | None] | None) -> list[Entry]:
+    nothing = [None] * len(upload.samples)
+    return list(map(Entry, labels or nothing, upload.groups or nothing, upload.sources))
+
+
+def _note_contradictions(draft: Draft, digests: list[bytes], entries: list[Entry]) -> None:
+    if len(set(digests)) == len(digests):
+        return
+    alike: dict[bytes, dict[str | None, str]] = defaultdict(dict)
+    for digest, entry in zip(digests, entries, strict=True):
+        alike[digest].setdefault(key_of(entry.label), f"{entry.source} ({entry.label!r})")
+    if found := [" and ".join(copies.values()) for copies in alike.values() if len(copies) > 1]:
+        draft.notes.append(
+            f"The same sample came under different labels, and every copy was kept: {_some(found)}."
+        )
+
+
+def _some(phrases: list[str]) -> str:
+    more = len(phrases) - _NAMED_IN_A_NOTE
+    return "; ".join(phrases[:_NAMED_IN_A_NOTE]) + (f"; and {more} more" if more > 0 else "")
+
+
+def _read(draft: Draft, supervisor: Supervisor) -> Dataset:
+    task, base = draft.task, draft.base
+    uploads = [Upload(name, task.folder / file, how) for name, file, how in task.request.uploads]
+    finds_faces = bool(base.model.finder) if base else draft.crop == "face"
+    reading = ReadOptions(
+        fields=ReadFields(**task.request.fields),
+        model=base.model_input() if base else None,
+        prepare=Keeper(draft.spool, draft.side, needs_pictures=finds_faces),
+        shape=Options(**draft.options).shape,
+        memory=task.memory,
+        threads=supervisor.threads(),
+    )
+    upload = read_training(
+        uploads,
+        reading,
+        task.limits,
+        lambda share, stage: supervisor.progress(share * READ_END, stage),
+    )
+    draft.named.update(map(label_key, (upload.test and upload.test.labels) or ()))
+    if upload.labels_from == "folders":
+        folders = {PurePosixPath(one["source"]).parent.name for one in upload.skipped}
+        draft.named.update(map(label_key, folders - {""}))
+    return upload

@@ -1,0 +1,82 @@
+"""What a job is told about a model, and what it hands back to be committed."""
+
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Self
+
+from tensormachines.app.store.listing import EncodedListing, Listing, decode_listing
+from tensormachines.app.store.packs import PackRow
+
+# What a worker calls the model file in the job's folder.
+NEW_MODEL_FILE = "new-model"
+
+
+@dataclass(frozen=True)
+class Holdings:
+    """One version of a model, and the samples of the whole model.
+
+    in_use: the samples of that version; None if it came without them.
+    held: the model's samples, in use or not, as its last job left them.
+    """
+
+    model_file: Path | None = None
+    checksum: int | None = None
+    in_use: EncodedListing | None = None
+    held: EncodedListing | None = None
+    packs: tuple[Path, ...] = ()
+    next_id: int = 1
+
+    @property
+    def files(self) -> set[Path]:
+        return {*self.packs, *filter(None, [self.model_file])}
+
+    def moved_to(self, folder: Path) -> Self:
+        model_file = self.model_file and folder / self.model_file.name
+        packs = tuple(folder / path.name for path in self.packs)
+        return replace(self, model_file=model_file, packs=packs)
+
+    def listings(self) -> tuple[Listing, Listing]:
+        """The samples in use, and all that are listed. The version's labels prevail."""
+        in_use = decode_listing(self.in_use)
+        held = {} if self.held == self.in_use else decode_listing(self.held)
+        return in_use, held | in_use
+
+
+@dataclass(frozen=True)
+class NewVersion:
+    """labels: the key of every class that it names. in_use: None if it has no samples."""
+
+    number: int
+    checksum: int
+    in_use: EncodedListing | None
+    labels: list[str]
+    summary: dict[str, Any]
+    report_json: str
+
+
+@dataclass(frozen=True)
+class Erasure:
+    """The samples that are to go from everything stored, and the key of their class if it goes."""
+
+    ids: list[int]
+    digests: list[bytes]
+    label: str | None = None
+
+
+@dataclass(frozen=True)
+class Change:
+    """Its files lie in the job's folder.
+
+    version: None if the samples in use are as they were.
+    held: the model's samples from now on. counts: of samples, by what became of them.
+    """
+
+    version: NewVersion | None
+    held: EncodedListing
+    packs: list[PackRow] = field(default_factory=list)
+    erasure: Erasure | None = None
+    counts: dict[str, int] = field(default_factory=dict)
+
+    @property
+    def files(self) -> list[str]:
+        return [pack.file for pack in self.packs] + [NEW_MODEL_FILE] * bool(self.version)

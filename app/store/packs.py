@@ -1,0 +1,196 @@
+"""Packs: the files that hold samples, their pictures and their cached features.
+
+A pack never changes once it is written, and all the versions of a model share it. It is its blobs
+one after another, then its index (a pickle of builtins), then the index's length and CRC-32.
+"""
+
+import pickle
+import secrets
+import struct
+import zlib
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, BinaryIO, NamedTuple, Self
+
+import numpy as np
+
+from tensormachines.app.errors import DamagedError
+from tensormachines.app.store.blobs import (
+    Blob,
+    Extent,
+    blob_size,
+    damaged_samples,
+    decode_arrays,
+    encode_arrays,
+    read_blob,
+)
+from tensormachines.app.store.database import FORMAT, check_format
+from tensormachines.app.store.disk import durable_file
+from tensormachines.app.store.listing import encode_ids
+from tensormachines.core.originals import Size
+from tensormachines.core.samples import Array, Label
+
+# A pack with no samples of its own, only features of those in other packs, has the second suffix.
+SAMPLES_SUFFIX, FEATURES_SUFFIX = ".samples", ".features"
+
+# Erasing or showing one sample costs as much as its pack, so packs are kept small.
+_PACK_BYTES = 16 * 2**20
+_PACK_SAMPLES = 4096
+_TRAILER = struct.Struct("<QI8s")
+_MAGIC = b"TSMPACK\n"
+
+
+class PackRow(NamedTuple):
+    """A pack as the database lists it. ids: of every sample that it holds anything of."""
+
+    file: str
+    ids: bytes
+
+
+@dataclass(frozen=True)
+class Pack:
+    """`ids`, `digests`, `labels`, `sources` and `values` have one entry a sample.
+
+    labels, sources: as the samples came. They matter only once the database has been lost.
+    values: (sample, *modes), or pictures of at most `side`; an Extent until they are read.
+    side: None unless the samples are pictures. are_faces: format 1 kept only the faces it cut.
+    originals: by id, the size of the picture in full detail, and the picture itself unless it is
+        the one in `values`. Samples of format 1 have none.
+    extracted: by an extractor's key, then by id.
+    """
+
+    ids: list[int] = field(default_factory=list)
+    digests: list[bytes] = field(default_factory=list)
+    labels: list[Label | None] = field(default_factory=list)
+    sources: list[str] = field(default_factory=list)
+    values: Array | list[Array] | Extent = field(default_factory=list)
+    side: int | None = None
+    are_faces: bool = False
+    originals: dict[int, tuple[Size, Blob | None]] = field(default_factory=dict)
+    extracted: dict[str, dict[int, Blob]] = field(default_factory=dict)
+
+    def read_values(self) -> Array | list[Array]:
+        if not isinstance(self.values, Extent):
+            return self.values
+        arrays = decode_arrays(read_blob(self.values))
+        return arrays[0] if self.side is None else list(arrays)
+
+    def is_sound(self) -> bool:
+        """Whether its samples and pictures can all be read."""
+        blobs = [self.values, *(picture for _, picture in self.originals.values())]
+        try:
+            for blob in (blob for blob in blobs if isinstance(blob, Extent)):
+                read_blob(blob)
+        except DamagedError:
+            return False
+        return True
+
+    def covered(self) -> list[int]:
+        """The ids of every sample that it holds anything of."""
+        return sorted({*self.ids}.union(*self.extracted.values()))
+
+    def only(self, wanted: Collection[int]) -> Self:
+        places = [place for place, sample in enumerate(self.ids) if sample in wanted]
+        return self._part(places, [sample for sample in self.covered() if sample in wanted])
+
+    def _part(self, places: list[int], covered: list[int]) -> Self:
+        values = self.read_values() if places else []
+        extracted = {
+            key: {sample: blobs[sample] for sample in covered if sample in blobs}
+            for key, blobs in self.extracted.items()
+        }
+        return replace(
+            self,
+            ids=[self.ids[place] for place in places],
+            digests=[self.digests[place] for place in places],
+            labels=[self.labels[place] for place in places],
+            sources=[self.sources[place] for place in places],
+            values=[values[at] for at in places] if isinstance(values, list) else values[places],
+            originals={one: self.originals[one] for one in covered if one in self.originals},
+            extracted={key: blobs for key, blobs in extracted.items() if blobs},
+        )
+
+    def _parts(self) -> Iterator[Self]:
+        places = {sample: place for place, sample in enumerate(self.ids)}
+        values, covered = self.read_values(), self.covered()
+        sizes = dict.fromkeys(covered, 0)
+        for blobs in self.extracted.values():
+            for sample, blob in blobs.items():
+                sizes[sample] += blob_size(blob)
+        for sample, (_, picture) in self.originals.items():
+            sizes[sample] += blob_size(picture)
+        for sample, one in zip(self.ids, values, strict=True):
+            sizes[sample] += one.nbytes
+        ends, start = np.cumsum([0, *sizes.values()]), 0
+        while start < len(covered):
+            end = min(int(ends.searchsorted(ends[start] + _PACK_BYTES)), start + _PACK_SAMPLES)
+            some = covered[start:end]
+            yield self._part([places[sample] for sample in some if sample in places], some)
+            start = end
+
+    def write(self, folder: Path) -> list[PackRow]:
+        """As one file or several, or none if it is empty."""
+        rows = []
+        for part in self._parts():
+            name = secrets.token_hex(8) + (SAMPLES_SUFFIX if part.ids else FEATURES_SUFFIX)
+            with durable_file(folder / name) as file:
+                index = pickle.dumps(part._write_blobs(file), 5)
+                file.write(index + _TRAILER.pack(len(index), zlib.crc32(index), _MAGIC))
+            rows.append(PackRow(name, encode_ids(part.covered())))
+        return rows
+
+    def _write_blobs(self, file: BinaryIO) -> dict[str, Any]:
+        """Returns the index, in which a blob is bytes or (offset, length, checksum)."""
+
+        def append(content: bytes, checksum: int) -> tuple[int, int, int]:
+            return file.tell(), file.write(content), checksum
+
+        def copy(blob: Blob | None) -> object:
+            # Damage to one sample's picture must not stand in the way of erasing another.
+            if isinstance(blob, Extent):
+                return append(read_blob(blob, verified=False), blob.checksum)
+            return blob
+
+        values = self.read_values()
+        content = encode_arrays(values if isinstance(values, list) else [values])
+        return vars(self) | {
+            "format": FORMAT,
+            "values": append(content, zlib.crc32(content)),
+            "originals": {one: (size, copy(blob)) for one, (size, blob) in self.originals.items()},
+            "extracted": {
+                key: {sample: copy(blob) for sample, blob in blobs.items()}
+                for key, blobs in self.extracted.items()
+            },
+        }
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        """Reads the index alone."""
+
+        def located(blob: Any) -> Any:
+            return Extent(path, *blob) if isinstance(blob, tuple) else blob
+
+        index = _read_index(path)
+        check_format(index.pop("format"), f"The sample file {path.parent.name}/{path.name}")
+        index["values"] = located(index["values"]) if index["ids"] else []
+        for sample, (size, blob) in index["originals"].items():
+            index["originals"][sample] = size, located(blob)
+        for blobs in index["extracted"].values():
+            blobs.update({sample: located(blob) for sample, blob in blobs.items()})
+        return cls(**index)
+
+
+def _read_index(path: Path) -> dict[str, Any]:
+    try:
+        with path.open("rb") as file:
+            end = file.seek(-_TRAILER.size, 2)
+            length, checksum, magic = _TRAILER.unpack(file.read())
+            file.seek(max(0, end - length))
+            content = file.read(min(length, end)) if magic == _MAGIC else b""
+    except OSError as error:
+        raise damaged_samples(path) from error
+    if not content or zlib.crc32(content) != checksum:
+        raise damaged_samples(path)
+    index: dict[str, Any] = pickle.loads(content)
+    return index

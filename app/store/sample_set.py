@@ -1,0 +1,173 @@
+"""The samples of one model as its packs hold them, and those that a job adds."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from tensormachines.app.errors import DamagedError
+from tensormachines.app.store.blobs import Blob, Extent, Spool
+from tensormachines.app.store.identity import digests_of
+from tensormachines.app.store.listing import Entry
+from tensormachines.app.store.originals import FeatureCache, KeptOriginal, read_picture
+from tensormachines.app.store.packs import SAMPLES_SUFFIX, Pack, PackRow
+from tensormachines.core.faces.crop import already_cut
+from tensormachines.core.originals import Original
+from tensormachines.core.preprocessing.images import shrink
+from tensormachines.core.samples import Array, Samples
+
+
+class Place(NamedTuple):
+    pack: int
+    position: int
+
+
+def upload_digests(samples: Samples, sources: Sequence[str]) -> list[bytes]:
+    kept = [one.digest for one in samples.originals or () if isinstance(one, KeptOriginal)]
+    return kept if len(kept) == len(samples) else digests_of(samples, sources)
+
+
+class SampleSet:
+    """A damaged pack is an error only for those who need its samples."""
+
+    def __init__(self, paths: Iterable[Path], spool: Spool) -> None:
+        self._spool = spool
+        self._packs: list[Pack] = []
+        self._places: dict[int, Place] = {}
+        self._stored_features: dict[int, dict[str, Blob]] = defaultdict(dict)
+        self._caches: dict[int, FeatureCache] = {}
+        self._new = Pack()
+        self._damage = DamagedError("A sample is missing from the store: restore a backup.")
+        for path in paths:
+            try:
+                self._include(Pack.read(path))
+            except DamagedError as error:
+                self._damage = error if path.suffix == SAMPLES_SUFFIX else self._damage
+
+    def _include(self, pack: Pack) -> None:
+        number = len(self._packs)
+        self._packs.append(pack)
+        self._places |= {sample: Place(number, at) for at, sample in enumerate(pack.ids)}
+        for key, blobs in pack.extracted.items():
+            for sample, blob in blobs.items():
+                self._stored_features[sample][key] = blob
+
+    def _place(self, sample: int) -> Place:
+        if (place := self._places.get(sample)) is None:
+            raise self._damage
+        return place
+
+    def digests(self) -> dict[int, bytes]:
+        return {
+            sample: digest
+            for pack in self._packs
+            for sample, digest in zip(pack.ids, pack.digests, strict=True)
+        }
+
+    def without_originals(self) -> dict[int, Entry]:
+        """The pictures that format 1 kept, as they came."""
+        return {
+            sample: Entry(label, None, source)
+            for pack in self._packs
+            if pack.side is not None and not pack.originals
+            for sample, label, source in zip(pack.ids, pack.labels, pack.sources, strict=True)
+        }
+
+    def stored_bytes(self) -> int:
+        """The memory that the samples take once they are read, at most."""
+        return sum(pack.values.length for pack in self._packs if isinstance(pack.values, Extent))
+
+    def drop_damaged(self, ids: Iterable[int]) -> bool:
+        """Forget the packs of these samples that cannot be read whole. Says if there were any."""
+        numbers = {self._places[sample].pack for sample in ids}
+        damaged = [number for number in numbers if not self._packs[number].is_sound()]
+        for number in damaged:
+            self._packs[number] = Pack()
+        return bool(damaged)
+
+    def add(self, new: dict[int, Entry], digests: list[bytes], samples: Samples, side: int) -> None:
+        """Once for a job. side: to which pictures have been reduced."""
+        labels, _, sources, _ = map(list, zip(*new.values(), strict=True))
+        self._new = Pack(list(new), digests, labels, sources, samples.values)
+        if samples.pictures:
+            originals = {
+                sample: (one.size, one.blob if isinstance(one, KeptOriginal) else None)
+                for sample, one in zip(new, samples.in_detail() or (), strict=True)
+            }
+            values = list(samples.values)
+            self._new = replace(self._new, values=values, side=side, originals=originals)
+            for sample, original in zip(new, samples.originals or (), strict=False):
+                if isinstance(original.extracted, FeatureCache):
+                    self._caches[sample] = original.extracted
+        self._include(self._new)
+
+    def write(self, folder: Path) -> list[PackRow]:
+        """What has been added, and the features that have been worked out."""
+        fresh: dict[str, dict[int, Blob]] = defaultdict(dict)
+        for sample, cache in self._caches.items():
+            for key, blob in cache.fresh.items():
+                fresh[key][sample] = blob
+        return replace(self._new, extracted=fresh).write(folder)
+
+    def samples(
+        self, ids: Sequence[int], side: int, conform: Callable[[Samples], Samples] | None = None
+    ) -> Samples:
+        """side: the longest that pictures are to be.
+
+        conform: into one form, which those left from before the model was trained afresh may lack.
+        """
+        wanted: dict[int, tuple[list[int], list[int]]] = defaultdict(lambda: ([], []))
+        for row, sample in enumerate(ids):
+            number, position = self._place(sample)
+            wanted[number][0].append(row)
+            wanted[number][1].append(position)
+        parts = [self._part(self._packs[number], at, side) for number, (_, at) in wanted.items()]
+        if conform and len({_form(part) for part in parts}) > 1:
+            parts = list(map(conform, parts))
+        return _interleaved(parts, [rows for rows, _ in wanted.values()])
+
+    def _part(self, pack: Pack, positions: list[int], side: int) -> Samples:
+        values = pack.read_values()
+        if not isinstance(values, list):
+            is_whole = positions == list(range(len(values)))
+            return Samples(values if is_whole else values[positions])
+        reduced = [values[position] for position in positions]
+        ids = [pack.ids[position] for position in positions]
+        originals = list(map(partial(self._original, pack), ids, reduced))
+        if pack.originals and pack.side != side:
+            reduced = [shrink(original.picture(), side) for original in originals]
+        return Samples(reduced, pictures=True, originals=originals)
+
+    def _original(self, pack: Pack, sample: int, reduced: Array) -> Original:
+        if (cache := self._caches.get(sample)) is None:
+            cache = self._caches[sample] = FeatureCache(self._spool, self._stored_features[sample])
+        if pack.are_faces:
+            cut = already_cut(reduced).extracted
+            cache.update({key: cut[key] for key in cut if key not in cache})
+        size, blob = pack.originals.get(sample) or (reduced.shape[:2], None)
+        return Original(size, partial(read_picture, blob) if blob else reduced.view, cache)
+
+
+def _form(samples: Samples) -> tuple[int, ...] | None:
+    return None if samples.pictures else samples.values[0].shape
+
+
+def _interleaved(parts: list[Samples], rows: list[list[int]]) -> Samples:
+    """rows: for each part, where its samples are to stand."""
+    if len(parts) == 1:
+        return parts[0]
+    if parts[0].pictures:
+        order = np.argsort(np.concatenate(rows)).tolist()
+        pictures = [one for part in parts for one in part.values]
+        originals = [one for part in parts for one in part.in_detail() or ()]
+        return Samples(pictures, pictures=True, originals=originals).take(order)
+    arrays = [np.asarray(part.values) for part in parts]
+    dtype = np.result_type(*{array.dtype for array in arrays})
+    values = np.empty((sum(map(len, rows)), *arrays[0].shape[1:]), dtype)
+    for own, array in zip(rows, arrays, strict=True):
+        values[own] = array
+    return Samples(values)
