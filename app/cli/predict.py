@@ -10,7 +10,16 @@ from tensormachines.app.cli.fields import add_field_flags, given_fields
 from tensormachines.app.cli.uploads import gather, size_of
 from tensormachines.app.schemas.answering import PredictFields
 
-_NOT_FLAGS = {"model", "crop", "groups", "labels", "labels_from", "labels_key", "folder_level"}
+_NOT_FLAGS = {
+    "model",
+    "crop",
+    "groups",
+    "labels",
+    "labels_from",
+    "label_file",
+    "labels_key",
+    "folder_level",
+}
 
 
 def add_arguments(parser: ArgumentParser) -> None:

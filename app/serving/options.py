@@ -5,13 +5,14 @@ from tensormachines.app.serving.reading import Source
 from tensormachines.core.errors import OptionError
 from tensormachines.core.model.model import Model
 
-_OF_LABELS = ("labels", "labels_from", "folder_level")
+_OF_LABELS = ("labels", "labels_from", "label_file", "folder_level")
 _OF_FILES = (
     *("labels_from", "folder_level", "skip_damaged", "label_column", "ignore_columns", "header"),
     *("decimal", "encoding", "skip_incomplete", "samples_key", "labels_key", "sample_axis"),
+    *("label_file", "masks"),
 )
 # Values that ask for nothing more than is done anyway.
-_HARMLESS = {"labels_from": "none", "sample_axis": "first", "label_column": "none"}
+_HARMLESS = {"masks": True, "labels_from": "none", "sample_axis": "first", "label_column": "none"}
 
 
 def check_applicable(fields: QueryFields, model: Model, source: Source) -> None:

@@ -29,7 +29,7 @@ from tensormachines.core.samples import Samples
 router = APIRouter(tags=["Answers"])
 
 _JSON, _CSV, _PNG = "application/json", "text/csv", "image/png"
-_LABELS = ("labels", "labels_from", "folder_level")
+_LABELS = ("labels", "labels_from", "label_file", "folder_level")
 
 
 def _documented(schema: type[QueryFields], example: Any, *hidden: str) -> dict[str, Any]:
