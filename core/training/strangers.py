@@ -22,7 +22,9 @@ from tensormachines.core.training.result import Result
 FEWEST_CLASSES = 3
 # Samples and folds: where the curve is only reported, and where it sets the threshold.
 TO_REPORT, TO_DECIDE = (300, 3), (1500, 10)
-WIDENING, POWER = 1.0, 1.0
+# A few classes say little of all strangers, so the variance of their scores is raised by the first
+# factor plus the second over the classes past two. Set on ORL, Yale, LFW, COIL-20 and USPS.
+WIDENING = (1.2, 2.3)
 NO_STRANGERS = (
     "`stranger_rate` needs three or more classes, or the face network: with fewer, none can be "
     "left out to play the stranger"
@@ -104,8 +106,8 @@ def _curve(scores: Array, n_classes: int, share_met: float) -> StrangerCurve:
 
     share_met: the share of the model's classes that each stranger could be taken for.
     """
-    rates = -np.expm1(np.log1p(-RATES) * share_met**POWER)
-    spread = (scores.std() or 1e-6) * np.sqrt(1 + WIDENING / (n_classes - 2))
+    rates = -np.expm1(np.log1p(-RATES) * share_met)
+    spread = (scores.std() or 1e-6) * np.sqrt(WIDENING[0] + WIDENING[1] / (n_classes - 2))
     normal = scores.mean() + spread * ndtri(rates)
     seen = np.quantile(scores, rates) + 1e-6 * spread * QUANTILES
     lowest = scores.min() + spread * np.minimum(0, ndtri(rates) - ndtri(1 / (len(scores) + 1)))
