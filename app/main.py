@@ -30,6 +30,7 @@ from tensormachines.app.http.routes import (
     thresholds,
     train,
     v2,
+    verify,
 )
 from tensormachines.app.http.state import AppState
 from tensormachines.app.http.tensors import HEADER_LENGTH
@@ -42,7 +43,7 @@ from tensormachines.app.tuning import tune_process
 
 logger = logging.getLogger("tensormachines")
 
-_ROUTES = (train, predict, jobs, models, thresholds, samples, classes, v2, health, console)
+_ROUTES = (train, predict, verify, jobs, models, thresholds, samples, classes, v2, health, console)
 
 
 def create_app(settings: Settings) -> FastAPI:

@@ -21,6 +21,8 @@ from tensormachines.app.errors import ServiceError
 from tensormachines.app.jobs.attempt import Host
 from tensormachines.app.jobs.job import InterruptedJobError, JobError, Task, Watcher
 from tensormachines.app.jobs.local import LocalWorker
+from tensormachines.app.networks import sharing
+from tensormachines.app.networks.catalogue import Weights
 from tensormachines.app.processes.supervisor import TICK_SECONDS
 from tensormachines.app.resources import MemoryBudget, default_memory_budget
 from tensormachines.app.store.changes import Change
@@ -47,6 +49,7 @@ class DaskWorker:
         self._client: Any = None
         self._has_workers = False
         self._key = ""
+        self._offered: set[tuple[str, Weights]] = set()
         self._progress: tuple[float, str] = (0, "sending")
 
     def is_ready(self) -> bool:
@@ -120,10 +123,22 @@ class DaskWorker:
             with _placing:
                 _placed[address] -= 1
 
+    def _share_networks(self, address: str) -> None:
+        """Each worker is offered each of this machine's networks once."""
+        offered = [one for one in sharing.present() if (address, one) not in self._offered]
+        if not offered:
+            return
+        lacking = self._client.run(sharing.lacking, offered, workers=[address])
+        for weights in lacking.get(address, ()):
+            if content := sharing.content_of(weights):
+                self._client.run(sharing.receive, weights, content, workers=[address])
+        self._offered |= {(address, one) for one in offered}
+
     def _run_on(self, address: str, task: Task, watcher: Watcher) -> Outcome:
         self._key, self._progress = f"tensormachines-{secrets.token_hex(8)}", (0, "sending")
         futures = []
         try:
+            self._share_networks(address)
             for parcel in _parcels(task):
                 watcher.check()
                 futures += self._client.scatter(

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from tensormachines.app import networks
@@ -149,7 +150,7 @@ def _train(
         assert draft.base
         provenance = Provenance(draft.base.report["labels_from"], (), draft.notes, started)
     test = upload and upload.test
-    compute = Compute(memory, supervisor.threads(), networks.run, supervisor.progress)
+    compute = _compute(memory, supervisor)
     may_drop_classes = draft.task.request.fields.get("skip_damaged", False) or bool(draft.erasure)
     return train(
         whole.samples,
@@ -163,6 +164,21 @@ def _train(
         provenance=provenance,
         compute=compute.during(READ_END, TRAIN_END),
     )
+
+
+def _compute(memory: int, supervisor: Supervisor) -> Compute:
+    """A download shows in the job's stage, while the job's progress stands still."""
+    reached = READ_END
+
+    def progress(share: float, stage: str) -> None:
+        nonlocal reached
+        supervisor.progress(reached := share, stage)
+
+    def downloading(stage: str, share: float) -> None:
+        supervisor.progress(reached, f"{stage}: {share:.0%}")
+
+    run = partial(networks.run, progress=downloading)
+    return Compute(memory, supervisor.threads(), run, progress)
 
 
 def _previous(draft: Draft) -> Previous | None:

@@ -132,7 +132,9 @@ def _some(phrases: list[str]) -> str:
 def _read(draft: Draft, supervisor: Supervisor) -> Dataset:
     task, base = draft.task, draft.base
     uploads = [Upload(name, task.folder / file, how) for name, file, how in task.request.uploads]
-    finds_faces = bool(base.model.finder) if base else draft.crop == "face"
+    finds_faces = (
+        bool(base.model.finder) if base else "face" in (draft.crop, draft.options.get("features"))
+    )
     reading = ReadOptions(
         fields=ReadFields(**task.request.fields),
         model=base.model_input() if base else None,

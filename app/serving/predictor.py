@@ -17,6 +17,7 @@ from tensormachines.app.serving import answers, heat_maps
 from tensormachines.app.serving.options import check_applicable
 from tensormachines.app.serving.reading import Reading, Source
 from tensormachines.app.store import StoredModel
+from tensormachines.core.faces.occlusion import OccludingFinder
 from tensormachines.core.faces.registry import FINDERS
 from tensormachines.core.model.preprocessor import Preprocessor
 
@@ -30,6 +31,8 @@ class Predictor:
         check_applicable(fields, model, source)
         labelled = isinstance(fields, EvaluateFields)  # A labelled photo gives one face.
         finder = {"auto": model.finder, "face": model.finder or FINDERS["cascade"]}.get(fields.crop)
+        if finder and model.hides_strangers and isinstance(fields, ExplainFields):
+            finder = OccludingFinder(fields.face)
         extractors = model.preprocessor.extractors
         prepare = Preprocessor(model.working_side, finder, extractors, labelled, networks.run)
         options = ReadOptions(fields, self.stored.model_input(), prepare, memory=memory)
