@@ -154,7 +154,8 @@ def _train(
         stranger_rate=stranger_rate if strangers else None,
     )
     others = cut.usable.samples.take(np.flatnonzero(~is_learned))
-    checks = _check(model, others, tested and tested.usable, compute.during(1, 1))
+    learned = model.normal if names else None  # a test part need not have samples of it
+    checks = _check(model, others, tested and tested.usable, learned, compute.during(1, 1))
     provenance = replace(
         provenance,
         skipped=[*provenance.skipped, *cut.skipped, *(tested.skipped if tested else ())],
@@ -202,12 +203,18 @@ def _recipe(
     return select(family, data, options, names)
 
 
-def _check(model: Model, others: Samples, test: LabelledSamples | None, compute: Compute) -> Checks:
+def _check(
+    model: Model,
+    others: Samples,
+    test: LabelledSamples | None,
+    normal: Label | None,
+    compute: Compute,
+) -> Checks:
     answers = model.predict(others, compute=compute) if len(others) else None
     if test is None or not test.labels:
         return Checks(answers, None)
     compute.progress(1, "testing")
-    return Checks(answers, evaluate(model, test.samples, test.labels, compute=compute))
+    return Checks(answers, evaluate(model, test.samples, test.labels, normal, compute=compute))
 
 
 def _encode(
@@ -229,13 +236,17 @@ def _normal_class(names: list[Label], options: Options) -> int | None:
     if options.normal is not None and names:
         if label_key(options.normal) not in keys:
             raise OptionError(
-                f"`normal={options.normal}` is not among the labels: {show_labels(keys)}."
+                f"`normal={options.normal}` is not among the labels: {show_labels(keys)}.",
+                field="normal",
+                choices=keys,
             )
         return keys.index(label_key(options.normal))
     if options.algorithm in ONE_CLASS_ALGORITHMS and len(names) > 1:
         raise OptionError(
             f"{options.algorithm} learns one class, but there are {len(names)} labels: give "
-            f"`normal` as one of {show_labels(keys)}, or `labels_from=none` to use every sample."
+            f"`normal` as one of {show_labels(keys)}, or `labels_from=none` to use every sample.",
+            field="normal",
+            choices=keys,
         )
     if options.algorithm not in ("auto", *ONE_CLASS_ALGORITHMS) and len(names) < 2:
         raise DataError(

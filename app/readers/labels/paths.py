@@ -41,8 +41,8 @@ def _set(contents: Contents, part: list[FileSamples], source: str, labels: list[
 
 
 def _with_normal_as(trained: list[str], labels: list[str]) -> list[str]:
-    """Beside train/good alone, test/ok is no defect."""
-    if len(set(trained)) != 1 or trained[0].lower() not in NORMAL_NAMES:
+    """Beside one folder to train on, whatever it is called, test/ok is no defect."""
+    if len(set(trained)) != 1 or trained[0] in labels:
         return labels
     return [trained[0] if label.lower() in NORMAL_NAMES else label for label in labels]
 

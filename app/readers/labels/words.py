@@ -7,7 +7,7 @@ SPLITS = {"train": "train", "training": "train", "test": "test", "testing": "tes
 SPLITS |= {"val": "val", "valid": "val", "validation": "val"}
 # In order of preference, where a file has several.
 LABEL_NAMES = ("y", "labels", "label", "gnd", "target", "targets", "gt", "class", "classes")
-NORMAL_NAMES = frozenset({"good", "normal", "ok"})
+NORMAL_NAMES = frozenset({"good", "normal", "ok", "nominal", "pass"})
 
 _WORD = "|".join(sorted(SPLITS, key=len, reverse=True))
 _PART = re.compile(
