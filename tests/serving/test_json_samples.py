@@ -53,7 +53,7 @@ def test_records(service, trees):
     assert labels(post(service, "/predict", model=trees, samples=[[9, "sand", None]])) == ["elm"]
     labelled = [one | {"label": tree} for one, tree in zip(ASKED, ["elm", "elm"], strict=True)]
     assert post(service, "/evaluate", model=trees, samples=labelled)["accuracy"] == 0.5
-    assert post(service, "/explain", model=trees, samples=ASKED[:1])["label"] == "elm"
+    assert post(service, "/explain", model=trees, samples=ASKED[:1])["prediction"]["label"] == "elm"
     assert infer(service, trees, list(map(json.dumps, ASKED))) == ["elm", "oak"]
 
 
@@ -81,5 +81,8 @@ def test_pictures(service):
     assert (
         post(service, "/evaluate", model="coded", samples=asked, labels=expected)["accuracy"] == 1
     )
-    assert post(service, "/explain", model="coded", samples=asked[1:])["label"] == expected[1]
+    assert (
+        post(service, "/explain", model="coded", samples=asked[1:])["prediction"]["label"]
+        == expected[1]
+    )
     assert infer(service, "coded", asked) == expected

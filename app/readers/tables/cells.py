@@ -23,22 +23,6 @@ NO_VALUE = frozenset({"", "?", "na", "n/a", "#n/a", "nan", "-nan", "null", "<na>
 # In a column of categories, these further ones may be meant.
 MISSING = NO_VALUE | {"-", "--", "–", "—", ".", "none", "unknown", "missing"}
 
-_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
-_WEEKDAY = r"(mon|tues?|wed(nes)?|thu(rs?)?|fri|sat(ur)?|sun)(day)?"
-_YEAR = r"(19|20)\d\d"
-_DATES = (
-    r"\d{1,4}(?P<mark>[-/.]) ?\d\d?(?P=mark) ?(\d\d?|\d{4})\.?",
-    rf"{_YEAR}([-/]\d\d?|[- ]?[qw]\d\d?|\d{{4}}[t_]\d{{4,6}}z?|年.*)|(\d\d?/|q\d[- ]){_YEAR}",
-    rf"\d\d?(st|nd|rd|th|\.)?[-/ ]?({_MONTH}([-/ ,]*\d{{2,4}})?|[^\W\d]{{3,9}}\.?[- ]{_YEAR})",
-    rf"({_YEAR}[-/ ])?{_MONTH}[-/ ]\d\d?(st|nd|rd|th)?([-/ ,]*\d{{2,4}})?",
-)
-_CLOCK = r"\d\d?(:\d\d|\s?[ap]m\b)"
-WRITTEN_TIME = re.compile(
-    rf"({_WEEKDAY},? )?({'|'.join(_DATES)})(([ ,t_]+|.at.){_CLOCK}.*)?"
-    rf"|{_CLOCK}.{{0,20}}|{_WEEKDAY}",
-    re.IGNORECASE,
-)
-CALENDAR_DAY = re.compile(rf"{_YEAR}(0[1-9]|1[0-2])[0-3]\d(\d{{4}}|\d{{6}})?")
 NUMBER_WITH_UNIT = re.compile(r"[-+]?\d[\d.,]*\s?[^\d\s]{1,6}")
 
 _SIDE = re.compile(

@@ -3,80 +3,73 @@
 import re
 from typing import Literal
 
-from tensormachines.app.readers.tables.cells import (
-    CALENDAR_DAY,
-    WRITTEN_TIME,
-    number,
-    split_side,
-    vector,
-)
-from tensormachines.app.readers.tables.sheets import Sheet, header_key
+from tensormachines.app.readers.tables.cells import number, split_side, vector
+from tensormachines.app.readers.tables.sheets import Sheet
 
 Kind = Literal["number", "category", "vector", "time", "id", "split", "free text", "empty"]
 
-_ID = re.compile(r"|(.+_)?(id|uu?id|guid)|id_.+|index|idx|n[or]|#|unnamed_\d+|file_?name")
-_ID_IF_UNIQUE = re.compile(r"(.+_)?(key|serial|no|nr|num|number|code|row|sample|record)")
-_TIME = re.compile(
-    r"(.+_)?(date|datetime|timestamp|datum|fecha)(_.+)?|year|month|week|(week)?day|hour|minute"
-)
-_TIME_IF_ORDERED = re.compile(r"(.+_)?(time|t|ts|epoch|unix|zeit|seconds|days?|when)(_.+)?|.+_at")
+_ID = re.compile(r"|(.+_)?(id|uu?id|guid)|id_.+|index|idx|n[or]|#|unnamed_\d+|file_?name|k?fold")
+_ID_IF_UNIQUE = re.compile(r"(.+_)?(key|serial|no|nr|n|num|number|code|row|sample|record)")
+_TIME = re.compile(r"(.+_)?(date|datetime|timestamp|datum)(_.+)?|year|month|week|day|hour|minute")
+_MAYBE_TIME = re.compile(r"(.+_)?(time|ts|epoch|days?|elapsed|(cre|upd)ated|logged)(_.+)?|t|.+_at")
+
+_MONTH = r"(jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec)(r?uary|ch|il|[eyt]|ust|t?ember|ober)?"
+_NAME = rf"({_MONTH}|(mon|tues?|wed(nes)?|thu(rs)?|fri|sat(ur)?|sun)(day)?)(?![a-z])"
+_DATE = rf"\d{{1,4}}[-/.]\d\d?[-/.]\d\d|(19|20)\d\d([-/][01]?\d\b|-?[qw]\d|\d{{4}}t|年)|{_NAME}"
+_DAY_FIRST = rf"\d{{1,4}}(st|nd|rd|th|\.)?[-/ ]?({_NAME}|([^\W\d]{{3,9}}\.? |\d\d?/)?(19|20)\d\d\b)"
+_WRITTEN_TIME = re.compile(rf"{_DATE}|{_DAY_FIRST}|[012]?\d(:[0-5]\d|\s?[ap]m\b)", re.IGNORECASE)
+_DAY_NUMBER = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d(\d{4}|\d{6})?")
 _YEAR_2000, _YEAR_2050 = 36_526, 54_789  # as spreadsheets count days
-_LEAST_ROWS = 8  # Fewer may count up, or all differ, by chance.
+_LEAST_ROWS = 8  # Fewer may be in order, or all differ, by chance.
 
 
 def column_kind(sheet: Sheet, index: int) -> Kind:
-    few = sheet.column(index, few=True)
-    if not few:
-        return "empty"
-    name = re.sub(r"(?<=[a-z])(?=[A-Z])|\W+(?=\w)", "_", sheet.names[index]) if sheet.names else "?"
-    key = header_key(name).strip("_)].")
-    if _TIME.fullmatch(key):
-        return "time"
+    few, key = sheet.column(index, few=True), sheet.key(index)
+    if not few or _TIME.fullmatch(key):
+        return "time" if few else "empty"
     if sheet.is_text(index):
-        times = sum(bool(WRITTEN_TIME.fullmatch(cell)) for cell in few)
-        return "time" if 2 * times > len(few) else _text_kind(key, sheet.column(index), few)
-    if _is_time(key, few):
-        return "time"
-    return "id" if _is_id(sheet, index, key) else "number"
+        return _text_kind(key, sheet.column(index), len(sheet.rows) >= _LEAST_ROWS)
+    return "time" if _is_time(key, few) else "id" if _is_id(sheet, index, key) else "number"
 
 
-def _text_kind(key: str, cells: list[str], few: list[str]) -> Kind:
+def _text_kind(key: str, cells: list[str], enough_rows: bool) -> Kind:
     distinct = set(cells)
+    if sum(bool(_WRITTEN_TIME.match(cell)) for cell in distinct) > 0.8 * len(distinct):
+        return "time"
     sides = set(map(split_side, distinct))
-    if None not in sides and (len(sides) > 1 or key in ("split", "set", "subset", "usage")):
+    if any(sides) and (
+        key in ("split", "set", "subset", "usage") or (all(sides) and len(sides) > 1)
+    ):
         return "split"
     if _ID.fullmatch(key) and (key or len(distinct) == len(cells)):
         return "id"
-    if all(vector(cell) is not None for cell in few[:5]):
+    if all(vector(cell) is not None for cell in cells[:5]):
         return "vector"
-    unique = len(distinct) == len(cells) >= _LEAST_ROWS
-    return "free text" if unique or len(distinct) > max(len(cells) / 2, 7) else "category"
+    most = 0.5 if "".join(cells).count(" ") >= 2 * len(cells) else 0.9  # of sentences, or of words
+    return "free text" if enough_rows and len(distinct) > most * len(cells) else "category"
 
 
 def _is_time(key: str, cells: list[str]) -> bool:
     """Unix time from seconds to nanoseconds, 20240105, a spreadsheet's day number, or a clock."""
-    named = bool(_TIME_IF_ORDERED.fullmatch(key))
-    if not named and (number(cells[0], "point") or number(cells[0], "comma") or 0) < _YEAR_2000:
+    values = (number(cell, "point") or number(cell, "comma") or 0.0 for cell in cells)
+    first, named = next(values), bool(_MAYBE_TIME.fullmatch(key))
+    if not named and first < _YEAR_2000:
         return False
-    values = [number(cell, "point") or number(cell, "comma") or 0.0 for cell in cells]
-    low, high = min(values), max(values)
-    ordered = len(values) >= _LEAST_ROWS and low < high and sorted(values) in (values, values[::-1])
+    ranked = sorted(listed := [first, *values])
+    low, high = ranked[0], ranked[-1]
+    ordered = len(cells) >= _LEAST_ROWS and low < high and ranked in (listed, listed[::-1])
     if any(1.2e9 * unit <= low and high < 2.2e9 * unit for unit in (1, 1e3, 1e6, 1e9)):
-        return named or ordered or all(map(float.is_integer, values))
+        return named or ordered or all(map(float.is_integer, listed))
     if low >= _YEAR_2000 and high < _YEAR_2050:
-        return (named and key != "t") or (ordered and high - low < 4000)
-    return (named and ordered) or all(CALENDAR_DAY.fullmatch(f"{v:.15g}") for v in values)
+        return named or (ordered and high - low < 4000)
+    return (named and ordered) or all(map(_DAY_NUMBER.fullmatch, cells))
 
 
 def _is_id(sheet: Sheet, index: int, key: str) -> bool:
-    named = bool(_ID.fullmatch(key))
-    if not (named or index == 0 or _ID_IF_UNIQUE.fullmatch(key)):
-        return False
-    counts = sheet.whole_numbers(index)
-    unique = len(counts) > 0.9 * counts.total()
-    if named or not unique or len(counts) < _LEAST_ROWS:
-        return named and (unique or bool(key and counts))
+    named, maybe = _ID.fullmatch(key), _ID_IF_UNIQUE.fullmatch(key)
+    counts = sheet.whole_numbers(index) if named or maybe or index == 0 else None
+    if not counts or len(counts) < max(0.9 * counts.total(), 1 if named else _LEAST_ROWS):
+        return bool(counts and named and key)
     top = list(counts)[: len(sheet.rows) // 2 + 1]
-    serial = not sheet.names and min(counts) >= 10_000 > max(sheet.whole_numbers(1), default=0)
-    counting = top == list(range(top[0], top[0] + len(top)))
-    return counting or serial or bool(_ID_IF_UNIQUE.fullmatch(key))
+    long = not sheet.names and min(counts) >= 10_000 > max(sheet.whole_numbers(1), default=0)
+    return bool(named or maybe or long) or top == list(range(top[0], top[0] + len(top)))

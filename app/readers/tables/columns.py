@@ -1,16 +1,18 @@
 """The part that each column of a table plays, by the request's fields and by its kind."""
 
 import math
+import re
 from dataclasses import dataclass, field
 
 from tensormachines.app.readers.options import Columns, Encoding, ModelInput, ReadFields
-from tensormachines.app.readers.tables.cells import NUMBER_WITH_UNIT, WRITTEN_TIME, vector
+from tensormachines.app.readers.tables.cells import NUMBER_WITH_UNIT, vector
 from tensormachines.app.readers.tables.column_kinds import Kind, column_kind
-from tensormachines.app.readers.tables.label_column import label_copies, named_label, unnamed_label
+from tensormachines.app.readers.tables.label_column import LABEL_NAMES, named_label, unnamed_label
 from tensormachines.app.readers.tables.matching import match_columns
 from tensormachines.app.readers.tables.sheets import Sheet
 from tensormachines.core.errors import DataError, OptionError
 
+_LABEL_NAME = re.compile("|".join(LABEL_NAMES))
 _FEATURE_KINDS = ("number", "category", "vector")
 
 
@@ -42,36 +44,31 @@ def choose_columns(
     if len(free) == size and not any(map(sheet.is_text, free)):
         return Layout(_columns(sheet, dict.fromkeys(free, "number"), label), group)
     kinds = {index: column_kind(sheet, index) for index in free}
-    for index in sheet.find_all("keep_columns", fields.keep_columns) & kinds.keys():
-        kinds[index] = "category" if sheet.is_text(index) else "number"
+    kept = sheet.find_all("keep_columns", fields.keep_columns) & kinds.keys()
     if fields.label_column is None:
-        label = _label(sheet, fields, kinds, size, seek_label)
-    return _layout(sheet, kinds, label, group)
+        others = {at: kind for at, kind in kinds.items() if at not in kept}
+        label = named_label(sheet, others)
+        if label is None and seek_label:
+            label = unnamed_label(sheet, others, size)
+        elif label is None and (size or not sheet.names or fields.labels_from == "none"):
+            # Labels from elsewhere replace those of a lone text column, which is no feature.
+            texts = [at for at in others if kinds[at] == "category"]
+            label = texts[0] if len(texts) == 1 < len(others) else None
+    kinds |= {at: "category" if sheet.is_text(at) else "number" for at in kept}
+    return _layout(sheet, kinds, label, group, kept)
 
 
-def _label(
-    sheet: Sheet, fields: ReadFields, kinds: dict[int, Kind], size: int | None, seek: bool
-) -> int | None:
-    asked_for = sheet.find_all("keep_columns", fields.keep_columns)
-    kinds = {at: kind for at, kind in kinds.items() if at not in asked_for}
-    label = named_label(sheet, kinds)
-    label = sheet.label if label is None and sheet.label in kinds else label
-    if label is not None or seek:
-        return unnamed_label(sheet, kinds, size) if label is None else label
-    # Labels from elsewhere replace those of a lone text column, which is then no feature.
-    kept = [at for at, kind in kinds.items() if kind in _FEATURE_KINDS]
-    texts = [at for at in kept if kinds[at] == "category"]
-    replaced = not sheet.names or size or fields.labels_from == "none"
-    return texts[0] if replaced and kept[1:] and texts in (kept[:1], kept[-1:]) else None
-
-
-def _layout(sheet: Sheet, kinds: dict[int, Kind], label: int | None, group: int | None) -> Layout:
+def _layout(
+    sheet: Sheet, kinds: dict[int, Kind], label: int | None, group: int | None, kept: set[int]
+) -> Layout:
     kinds = {at: kind for at, kind in kinds.items() if at != label}
     left_out: dict[int, str] = {at: k for at, k in kinds.items() if k not in _FEATURE_KINDS}
     for index in (at for at, kind in kinds.items() if kind == "free text"):
         _check_units(sheet, index)
-    if label is not None:
-        left_out |= dict.fromkeys(label_copies(sheet, label) & kinds.keys(), "the label again")
+    if label is not None and _LABEL_NAME.fullmatch(sheet.key(label)):
+        # As a feature, `class_name` would give `class` away.
+        copies = [at for at in kinds.keys() - kept if _LABEL_NAME.fullmatch(sheet.key(at))]
+        left_out |= dict.fromkeys(copies, "another label")
     features = {at: kind for at, kind in kinds.items() if at not in left_out}
     if not features:
         raise DataError(
@@ -111,5 +108,5 @@ def _encoding(sheet: Sheet, index: int, kind: Kind) -> Encoding:
     first = sheet.column(index, few=True)[0]
     if kind == "vector" and (values := vector(first)) is not None:
         return Encoding(kind="vector", fill=[math.nan] * len(values))
-    is_time = WRITTEN_TIME.fullmatch(first) and not first.isalpha()
+    is_time = column_kind(sheet, index) == "time" and not first.isalpha()
     return Encoding(kind="time" if is_time else "category", fill=[math.nan])

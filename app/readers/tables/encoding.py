@@ -18,7 +18,8 @@ from tensormachines.app.readers.options import Columns, Encoding
 from tensormachines.app.readers.tables.cells import MISSING, NO_VALUE, Decimal, number, vector
 from tensormachines.core.samples import Array, label_key
 
-_MOST_CATEGORIES = 64  # Rarer ones would each add a feature that hardly any row has.
+# Among many categories, the rare ones would each add a feature that hardly any row has.
+_FEW_CATEGORIES, _MOST_CATEGORIES, _LEAST_SHARE = 16, 64, 0.004
 _ROWS_FOR_MEDIANS = 2000
 
 
@@ -113,7 +114,8 @@ class Encoder:
         """A gap is a category of its own if training has it, and else the commonest one."""
         counts = np.bincount(np.nan_to_num(codes, nan=self._code(at, "")).astype(int))
         common = [self._spellings[at][code] for code in np.argsort(-counts, kind="stable")]
-        common = common[: min(int(np.count_nonzero(counts)), _MOST_CATEGORIES)]
+        least = 1 if len(counts) <= _FEW_CATEGORIES else max(3, len(codes) * _LEAST_SHARE)
+        common = common[: min(int(np.count_nonzero(counts >= least)) or 1, _MOST_CATEGORIES)]
         categories = sorted(common, key=_category_key)
         fill = categories.index("" if "" in common else common[0])
         self.encodings[at] = Encoding(kind="category", fill=[fill], categories=categories)

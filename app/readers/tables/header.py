@@ -1,9 +1,8 @@
 """Where a table's titles and header end and its samples begin."""
 
 from collections import Counter
-from itertools import pairwise
 
-from tensormachines.app.readers.tables.cells import cell_kind, is_comment, number
+from tensormachines.app.readers.tables.cells import cell_kind, is_comment, is_number, number
 from tensormachines.app.readers.tables.grid import Row, trimmed
 from tensormachines.app.readers.tables.sheets import LABEL_HEADERS, Sheet, header_key, usual_width
 from tensormachines.core.errors import DataError
@@ -50,26 +49,17 @@ def _is_header(name: str, rows: list[Row], has_numbers: bool, known: list[str] |
     """For a row that is like those below it: all text, pandas' 0, 1, 2, or wavelengths."""
     (line, first), below = rows[0], [row for _, row in rows[1:]]
     filled = [cell for cell in first if cell]
-    lone = [
-        cell
-        for at, cell in enumerate(first)
-        if cell_kind(cell) == "text" and not any(row[at : at + 1] == [cell] for row in below)
-    ]
+    texts = [(at, cell) for at, cell in enumerate(first) if cell_kind(cell) == "text"]
+    lone = [cell for at, cell in texts if not any(row[at : at + 1] == [cell] for row in below)]
     if {*LABEL_HEADERS[:-1], *map(header_key, known or ())}.intersection(map(header_key, lone)):
         return True
     if not has_numbers:
         return known is None and lone == filled
     counting = len(filled) > 2 and filled == list(map(str, range(len(filled))))
-    indexed = not first[0] and [row[0] for row in below[:3]] == ["0", "1", "2"]
-    above_numbers = filled[-1] in lone and all(cell_kind(trimmed(r)[-1]) == "number" for r in below)
-    if below and (counting or indexed or above_numbers):
-        return True
-    if lone and _rises(first) and not any(map(_rises, below)) and len(below) > 4:
+    above_numbers = filled[-1] in lone and all(is_number(trimmed(row)[-1]) for row in below)
+    values = [value for cell in first if (value := number(cell.replace(",", "."), "point"))]
+    rises = values[3:] and values == sorted({*values}) and filled[-1] in lone
+    if rises and not above_numbers and len(below) > 4:
         message = f"Row {line} of {name} could be a header or a sample: give `header=true` or "
         raise DataError(message + "`header=false`.", "header", [True, False])
-    return False
-
-
-def _rises(row: list[str]) -> bool:
-    values = [value for cell in row if (value := number(cell.replace(",", "."), "point"))]
-    return len(values) > 3 and all(one < other for one, other in pairwise(values))
+    return bool(below) and (counting or above_numbers)

@@ -10,9 +10,10 @@ from itertools import zip_longest
 
 from tensormachines.app.readers.tables.cells import MISSING, cell_kind, number
 from tensormachines.app.readers.tables.grid import Row, trimmed
-from tensormachines.core.errors import OptionError
+from tensormachines.core.errors import DataError, OptionError
 
 LABEL_HEADERS = ("label", "labels", "class", "target", "class_label", "class_name", "y")
+_WORD_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])|\W+(?=\w)")
 _ONLY_NUMBERS = re.compile(r"(-?\d++(\.\d++)?\n)*+")
 
 
@@ -72,6 +73,23 @@ class Sheet:
                 return Counter()
             counts[int(value)] += count
         return counts
+
+    def key(self, index: int) -> str:
+        """Its header in words, as patient_id for PatientId, or "?" if the table has none."""
+        return self._words[index] if self.names else "?"
+
+    @cached_property
+    def _words(self) -> list[str]:
+        return [header_key(_WORD_BREAK.sub("_", name)).strip("_)].") for name in self.names or ()]
+
+    def label_question(self, choices: list[int]) -> DataError:
+        titles = " or ".join(map(self.title, choices[:6])) + " or another" * (len(choices) > 6)
+        return DataError(
+            f"The label in {self.name} could be {titles}: name it with `label_column`, or give "
+            "`label_column=none` if there is none.",
+            "label_column",
+            [*map(self.choice, choices[:100]), "none"],
+        )
 
     def title(self, index: int) -> str:
         named = self.names and index < self.width and self.names[index]
