@@ -14,6 +14,7 @@ from tensormachines.app import networks
 from tensormachines.app.processes import child
 from tensormachines.app.readers import Queries, ReadOptions, Upload
 from tensormachines.app.readers.file_samples import is_one_sample, real_numbers, samples_first
+from tensormachines.app.readers.formats.elements import base64_file, is_base64, table_upload
 from tensormachines.app.schemas.answering import (
     EvaluateFields,
     ExplainFields,
@@ -30,7 +31,7 @@ from tensormachines.core.errors import DataError
 from tensormachines.core.samples import Array, Label
 
 File = str | os.PathLike[str] | bytes | Image
-Inputs = Array | File | Sequence[Any]
+Inputs = Array | File | dict[str, Any] | Sequence[Any]
 _FILE_TYPES = (str, os.PathLike, bytes, Image)
 
 
@@ -53,7 +54,8 @@ class Loaded:
     """One version of a model.
 
     Inputs are an array or a list of samples, or files: a path, a folder, a file's bytes, a
-    Pillow image, or a list of those. Keyword arguments are the fields of the route of that name.
+    Pillow image, base64 or a data URL, or a list of those. For a model of a table they may be
+    records or a data frame. Keyword arguments are the fields of the route of that name.
     """
 
     _stored: StoredModel = field(repr=False)
@@ -115,7 +117,10 @@ class Loaded:
             values = real_numbers("The array", inputs)
             single = is_one_sample(values.shape, self._stored.model_input())
             return Source(samples_first(values, ReadOptions(fields), single=single)[0], [])
-        items: list[Any] = [inputs] if isinstance(inputs, _FILE_TYPES) else list(inputs)
+        if hasattr(inputs, "to_dict") and hasattr(inputs, "columns"):  # a data frame
+            named = self._stored.columns and self._stored.columns["names"]
+            inputs = inputs.to_dict("records") if named else np.asarray(inputs).tolist()
+        items: list[Any] = [inputs] if isinstance(inputs, (*_FILE_TYPES, dict)) else list(inputs)
         if not items:
             raise DataError("There are no samples: give an array or some files.")
         if all(isinstance(item, _FILE_TYPES) for item in items):
@@ -123,6 +128,8 @@ class Loaded:
                 return Source(None, uploads)
             raise DataError("The folder holds no files: give one with samples in it.")
         arrays = [np.asarray(item) for item in items]
+        if any(array.dtype.kind in "OU" for array in arrays):  # records, or rows with text
+            return Source(None, [table_upload("samples", items)])
         alike = len({array.shape for array in arrays}) == 1
         return Source(np.stack(arrays) if alike else arrays, [])
 
@@ -131,6 +138,8 @@ def _uploads(files: Sequence[File]) -> Iterator[Upload]:
     for index, file in enumerate(files):
         if isinstance(file, bytes):
             yield Upload(f"input {index}", file)
+        elif isinstance(file, str) and is_base64(file) and not os.access(file, os.F_OK):
+            yield Upload(name := f"input {index}", base64_file(name, file))
         elif isinstance(file, Image):  # its array may hold palette indices or inks, not levels
             file.save(saved := io.BytesIO(), "TIFF", compression="raw", exif=file.getexif())
             yield Upload(f"input {index}", saved.getvalue())

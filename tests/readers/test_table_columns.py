@@ -126,6 +126,22 @@ def test_many_small_classes_are_not_taken_for_free_text():
     assert read(csv(a=HEAT, b=LOAD, who=names)).labels == names
 
 
+@pytest.mark.parametrize("names", [("sun", "rain"), ("mark 1", "mark 2"), ("50:50", "70:30")])
+def test_labels_that_resemble_times(names):
+    assert read(csv(a=HEAT, b=LOAD, w=names * 30)).labels == list(names * 30)
+
+
+def test_names_with_one_row_each_are_asked_about():
+    names = [letter * 3 for letter in "abcdefghij"]
+    assert question(csv(a=HEAT[:10], b=LOAD[:10], who=names)) == ("label_column", ["who", "none"])
+
+
+def test_rare_categories_among_many_get_no_feature():
+    towns = ["ely"] * 20 + [f"t{at // 2}" for at in range(40)]
+    found = read(csv(a=HEAT, town=towns, label=KIND))
+    assert found.columns["encodings"][1]["categories"] == ["ely"]
+
+
 def test_a_second_spelling_of_the_label_is_no_feature():
     found = read(csv(label_name=KIND, a=HEAT, label=[0, 1, 2] * 20))
     assert (found.samples.values.shape, found.labels[:3]) == ((N, 1), [0, 1, 2])

@@ -5,8 +5,10 @@ import json
 import struct
 
 import numpy as np
+import pandas as pd
 import pytest
 
+import tensormachines
 from tests.serving.planted import encoded, stripes
 
 RANDOM = np.random.default_rng(3)
@@ -57,6 +59,17 @@ def test_records(service, trees):
     assert infer(service, trees, list(map(json.dumps, ASKED))) == ["elm", "oak"]
 
 
+def test_records_in_python(service, trees):
+    model, served = (
+        tensormachines.load(trees, service.store),
+        post(service, "/predict", model=trees, samples=ASKED),
+    )
+    expected = [one["anomaly_score"] for one in served["predictions"]]
+    for inputs in (ASKED, pd.DataFrame(ASKED), [[9, "sand", None], [9, "clay", 1]]):
+        assert [one["anomaly_score"] for one in model.predict(inputs)] == pytest.approx(expected)
+    assert model.predict(ASKED[0])[0]["label"] == "elm"
+
+
 def test_added_records_with_a_new_category(service, trees):
     peat = [one | {"soil": "peat"} for one in RECORDS[:10]]
     job = post(service, f"/models/{trees}/samples?wait=true", samples=peat, labels="ash")
@@ -86,3 +99,5 @@ def test_pictures(service):
         == expected[1]
     )
     assert infer(service, "coded", asked) == expected
+    loaded = tensormachines.load("coded", service.store)
+    assert [one["label"] for one in loaded.predict(asked)] == expected

@@ -36,15 +36,11 @@ def unnamed_label(sheet: Sheet, kinds: dict[int, Kind], size: int | None) -> int
     first = texts == kept[:1] and not ends.get(max(kept, default=0))
     if len(texts) == 1 < len(kept) and (texts == kept[-1:] or first or one_spare):
         return texts[0]
-    headed = sheet.names and sum(not is_number(sheet.names[at]) for at in kept) > 1
+    headed = sheet.names is not None and sum(not is_number(sheet.names[at]) for at in kept) > 1
     clear = [end for end in ends if ends[end] or (one_spare and len(ends) == 1)]
     if len(clear) == 1 and not texts and (one_spare or not headed):
         return clear[0]
-    rivals = {
-        *texts,
-        *ends,
-        *(at for at in kinds if _could_be_label(sheet, at, kinds[at])),
-    }
+    rivals = {*texts, *ends, *(at for at in kinds if _could_label(sheet, at, kinds[at], headed))}
     if choices := sorted(at for at in rivals if len(set(sheet.column(at))) > 1):
         raise sheet.label_question(choices)
     return None
@@ -60,7 +56,7 @@ def _ends_with_classes(sheet: Sheet, kept: list[int], one_spare: bool) -> dict[i
     return ends
 
 
-def _could_be_label(sheet: Sheet, index: int, kind: Kind, headed: bool) -> bool:
+def _could_label(sheet: Sheet, index: int, kind: Kind, headed: bool) -> bool:
     few = sheet.column(index, few=True)
     if kind == "free text" and not any(re.search(r"\d| .* ", cell) for cell in few):
         return True  # names, with one row each
