@@ -21,6 +21,15 @@ _ODS_REPEATS = re.compile(rb"""-repeated=["'](\d+)""")
 
 
 def workbook_grid(name: str, content: bytes, wanted: str | None, allowance: Allowance) -> Grid:
+    try:
+        return _read(name, content, wanted, allowance)
+    except BaseException as error:
+        if type(error).__name__ == "PanicException":  # Rust's, which is no Exception
+            raise ValueError(error) from None
+        raise
+
+
+def _read(name: str, content: bytes, wanted: str | None, allowance: Allowance) -> Grid:
     import python_calamine
 
     if content.startswith(b"PK"):
@@ -54,11 +63,11 @@ def _text(cell: Any) -> str:
 
 
 def _only_table(name: str, sheets: list["CalamineSheet"]) -> "CalamineSheet":
-    """Sheets of notes hold no numbers."""
+    """A short sheet without numbers holds notes."""
     filled = [sheet for sheet in sheets if sheet.height]
     if not filled:
         raise DataError(f"{name} holds no rows: send a table with one sample a row.")
-    tables = [sheet for sheet in filled if len(filled) > 1 and _has_numbers(sheet)] or filled
+    tables = [sheet for sheet in filled if len(filled) > 1 and _is_table(sheet)] or filled
     if len(tables) > 1:
         titles = [sheet.name for sheet in tables]
         message = f"{name} has the sheets {', '.join(titles)}: name one with `sheet`."
@@ -66,7 +75,7 @@ def _only_table(name: str, sheets: list["CalamineSheet"]) -> "CalamineSheet":
     return tables[0]
 
 
-def _has_numbers(sheet: "CalamineSheet") -> bool:
+def _is_table(sheet: "CalamineSheet") -> bool:
     top = sheet.to_python(nrows=20)
     return sheet.height > 4 or any(isinstance(cell, int | float) for row in top for cell in row)
 
