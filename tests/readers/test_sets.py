@@ -153,6 +153,8 @@ def test_clutter_is_skipped_and_listed():
         ("sam_1.png sam_2.png eve_1.png", "sam sam eve"),
         ("ann_up.png ann_down.png bob_up.png bob_left.png", "ann ann bob bob"),
         ("001_ann.png 002_ann.png 003_bo.png 004_bo.png", "ann ann bo bo"),
+        ("1_ann.png 2_ann.png 1_bo.png 2_bo.png", "ann ann bo bo"),
+        ("Doris_Day_0001.jpg Al_Gore_0001.jpg", "Doris_Day Al_Gore"),
         ("bus_1.png car_1.png train_1.png train_2.png", "bus car train train"),
         (
             "ann_2024-01-05.jpg ann_2024-02-05.jpg bo_2024-01-05.jpg bo_2024-03-01.jpg",

@@ -20,8 +20,8 @@ _PATTERNS = [
     (re.compile(r"([^\W\d_]+\d+)[-_. ].+"), 1),  # s1_03, subject01.happy
     (re.compile(r"(.*?[^\W\d_].*?)[-_. ]+\(?\d+\)?"), 1),  # George_W_Bush_0001, cat.7, Zoë (2)
     (re.compile(r"([^\W\d_]+)\d+"), 2),  # alice3
-    (re.compile(r"([^-_. ]+)[-_. ].+"), 2),  # alice_smiling, 7_0012
     (re.compile(r"\d+[-_. ]([^\W\d_].*)"), 2),  # 0012_alice
+    (re.compile(r"([^-_. ]+)[-_. ].+"), 2),  # alice_smiling, 7_0012
 ]
 _CAMERA = re.compile(
     r"(_?(img|image|dsc[nf]?|pxl|dcim|cam|camera|webcam|gopr|dji|mvimg|cimg|imgp|pict|sam(?=_\d)"
@@ -34,7 +34,7 @@ _CAMERA_NAME = re.compile(rf"{DATE}|\d{{6}}|1\d\d_\d{{4}}$|P[\dA-C]{{7}}$|[\da-f
 _SUBJECT = re.compile(r"(s|su[bj]+(ect)?|person|user|obj(ect)?|class|yaleb)[-_ ]?\d+", re.I)
 # Numbers and words that tell how a picture was taken, which may or may not be its class.
 _CONDITION = re.compile(
-    r"\d|(?<![a-z])(run|exp(osure|eriment)?|batch|lot|shift|line|station|session|trial|take"
+    r"\d|^[lr]$|(?<![a-z])(run|exp(osure|eriment)?|batch|lot|shift|line|station|session|trial|take"
     r"|cam(era)?|view|angle|side|top|bottom|left|right|front|back|dark|bright|day|night|morning"
     r"|evening|low|high|under|over)(?-i:(?![a-z]))",
     re.I,
@@ -59,11 +59,10 @@ def name_labels(paths: Sequence[str]) -> NameLabels:
         return NameLabels(labels, any(matches), all(matches))
     counts = Counter(match[1] for match in matches if match and not _CAMERA_NAME.match(match[0]))
     sizes = _without_cameras(counts)
-    sure = sum(sizes) == len(stems) >= least_mean * len(sizes) and not any(
-        map(_is_condition, counts)
-    )
-    repeated = [size for size in sizes if size > 1]
-    return NameLabels(labels, sure or 2 * sum(repeated) > len(stems), sure)
+    fits_all = sum(sizes) == len(stems) >= least_mean * len(sizes)
+    fits_most = 2 * sum(size for size in sizes if size > 1) > len(stems)
+    are_conditions = 2 * sum(map(_is_condition, counts)) > len(counts)
+    return NameLabels(labels, fits_all or fits_most, fits_all and not are_conditions)
 
 
 def _fit(stems: list[str], pattern: re.Pattern[str], least_mean: int) -> tuple[int, bool]:

@@ -94,8 +94,9 @@ def _by_names(
 
 
 def _is_named_by_its_class(file: FileSamples) -> bool:
-    """Loose tables and stacks of arrays, as day_1.csv beside week_2.csv, are not."""
-    return bool(file.single or file.archive or isinstance(file.values, list))
+    """Loose tables and stacks of arrays are not, nor is a row, as data.parquet[3]."""
+    is_whole = file.single or file.archive or isinstance(file.values, list)
+    return bool(is_whole) and not file.path.endswith("]")
 
 
 def _names_question(labels: list[str], *, is_split: bool) -> DataError:
