@@ -3,6 +3,7 @@
 import asyncio
 import zlib
 from collections.abc import Awaitable
+from time import monotonic
 from typing import TypeVar
 
 from starlette.exceptions import HTTPException
@@ -30,6 +31,7 @@ class Incoming:
         self.headers = dict(scope["headers"])
         self.size, self.more = 0, True
         self._receive, self._settings = receive, settings
+        self._state = scope.get("state", {})
         self._is_streamed = False
         self._recent_bytes, self._waited = 0, 0.0
         self._coding = self.headers.get(b"content-encoding", b"").lower().removeprefix(b"identity")
@@ -68,11 +70,13 @@ class Incoming:
         return piece
 
     async def _next_message(self) -> bytes:
-        loop = asyncio.get_running_loop()
-        began = loop.time()
+        began = monotonic()
         try:
-            async with asyncio.timeout_at(began + _PAUSE_SECONDS):
+            if "has_arrived" in self._state:  # Then no timer is needed.
                 message = await self._receive()
+            else:
+                async with asyncio.timeout(_PAUSE_SECONDS):
+                    message = await self._receive()
         except TimeoutError:
             message = {"type": "http.request", "more_body": True}
         if message["type"] == "http.disconnect":
@@ -80,7 +84,7 @@ class Incoming:
         piece: bytes = message.get("body", b"")
         self._is_open = message.get("more_body", False)
         if self._is_open:
-            self._check_pace(len(piece), loop.time() - began)
+            self._check_pace(len(piece), monotonic() - began)
         return piece
 
     def _check_pace(self, size: int, seconds: float) -> None:

@@ -1,9 +1,40 @@
-"""uvicorn's HTTP/1.1 protocol, made to ignore offers of an upgrade."""
+"""uvicorn's HTTP/1.1 protocol, made to ignore offers of an upgrade and to answer in one write."""
 
 import asyncio
+from typing import Any, cast
 
 import httptools
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+
+_UNREAD_BYTES = 2**20
+
+
+class _JoiningTransport:
+    """Holds a response's head back for its body: a second write costs a fifth of a prediction."""
+
+    def __init__(self, transport: asyncio.Transport) -> None:
+        self._transport, self._head = transport, b""
+        self.is_closing = transport.is_closing
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._transport, name)
+
+    def write(self, data: bytes) -> None:
+        if self._head:
+            self._transport.writelines((self._head, data))
+            self._head = b""
+        elif data.startswith(b"HTTP/1.1 200"):
+            self._head = data
+        else:
+            self._transport.write(data)
+
+    def flush(self) -> None:
+        if self._head and not self.is_closing():
+            self.write(b"")
+
+    def close(self) -> None:
+        self.flush()
+        self._transport.close()
 
 
 class HttpProtocol(HttpToolsProtocol):
@@ -11,6 +42,8 @@ class HttpProtocol(HttpToolsProtocol):
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
+        self._joining = _JoiningTransport(transport)
+        self.transport = cast(asyncio.Transport, self._joining)
         # Each request gets a shallow copy of this state, so they share the inner dictionary.
         self.app_state = self.app_state | {"connection": {}}
 
@@ -21,6 +54,24 @@ class HttpProtocol(HttpToolsProtocol):
                 self.parser = httptools.HttpRequestParser(self)
         except httptools.HttpParserError:
             self.send_400_response("Invalid HTTP request received.")
+
+    def on_body(self, body: bytes) -> None:
+        """As uvicorn's, less two copies and a pause of the socket for every piece."""
+        cycle: Any = self.cycle
+        if cycle.body or cycle.response_complete or len(body) > _UNREAD_BYTES:
+            cycle.body = bytearray(cycle.body) if isinstance(cycle.body, bytes) else cycle.body
+            super().on_body(body)
+        else:
+            cycle.body = body
+            cycle.message_event.set()
+
+    def on_message_complete(self) -> None:
+        self.scope["state"]["has_arrived"] = True
+        super().on_message_complete()
+
+    def on_response_complete(self) -> None:
+        self._joining.flush()
+        super().on_response_complete()
 
     def _should_upgrade(self) -> bool:
         """uvicorn starts no request for which this is true."""

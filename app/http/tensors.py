@@ -2,16 +2,18 @@
 
 import math
 import struct
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 import orjson
+import simdjson
 from pydantic import ValidationError
 
 from tensormachines.app.readers import Limits, Queries, Upload
 from tensormachines.app.readers.formats.elements import element_uploads
-from tensormachines.app.schemas.fields import describe_errors
+from tensormachines.app.readers.formats.json_body import json_numbers, parse_json
+from tensormachines.app.schemas.fields import option_error
 from tensormachines.app.schemas.inference import InferRequest, RequestedOutput, Tensor
 from tensormachines.app.serving.answers import Columns, no_face
 from tensormachines.app.serving.predictor import Predictor
@@ -34,11 +36,13 @@ def read_request(upload: Upload, header_length: int, limits: Limits) -> tuple[In
     """The request without its values, and the values: numbers, or files for a BYTES tensor."""
     body = memoryview(content_of(upload))
     try:
-        request = InferRequest.model_validate(orjson.loads(body[:header_length]))
-    except orjson.JSONDecodeError as error:
-        raise DataError(f"The request is not JSON ({error}): check {HEADER_LENGTH}.") from None
+        document = parse_json("The request", bytes(body[:header_length]))
+    except DataError as error:
+        raise DataError(f"{error} With binary tensors, check {HEADER_LENGTH}.") from None
+    try:
+        request = InferRequest.model_validate(_unpacked(document, limits))
     except ValidationError as error:
-        raise OptionError(describe_errors(error.errors())) from None
+        raise option_error(error.errors()) from None
     (tensor,) = request.inputs
     try:
         values = _values(tensor, body[header_length:])
@@ -49,6 +53,33 @@ def read_request(upload: Upload, header_length: int, limits: Limits) -> tuple[In
         ) from None
     tensor.data = None
     return request, Source(None, values) if isinstance(values, list) else Source(values, [])
+
+
+def _unpacked(document: Any, limits: Limits) -> Any:
+    """The request as Python objects, but for a tensor's numbers, which go straight to an array."""
+
+    def members(item: Any, special: str, convert: Callable[[Any], Any]) -> Any:
+        if not isinstance(item, simdjson.Object):
+            return _plain(item)
+        # simdjson cannot look up a key with a NUL in it.
+        keys = [key for key in item if "\0" not in key]
+        return {key: (convert if key == special else _plain)(item[key]) for key in keys}
+
+    def data(item: Any) -> Any:
+        numbers = json_numbers("`data`", item, limits)
+        return _plain(item) if numbers is None else numbers
+
+    def inputs(item: Any) -> Any:
+        is_list = isinstance(item, simdjson.Array)
+        return [members(one, "data", data) for one in item] if is_list else _plain(item)
+
+    return members(document, "inputs", inputs)
+
+
+def _plain(item: Any) -> Any:
+    if isinstance(item, simdjson.Array):
+        return item.as_list()
+    return item.as_dict() if isinstance(item, simdjson.Object) else item
 
 
 def _values(tensor: Tensor, tail: memoryview) -> Array | list[Upload]:

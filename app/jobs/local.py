@@ -6,6 +6,7 @@ from typing import Any
 
 from tensormachines.app.jobs.job import READ_END, InterruptedJobError, JobError, Task, Watcher
 from tensormachines.app.processes.supervisor import ChildDiedError, Supervisor
+from tensormachines.app.readers import deadline
 from tensormachines.app.resources import MemoryBudget, size_text
 from tensormachines.app.store.changes import Change
 from tensormachines.core.errors import DataError
@@ -77,11 +78,11 @@ def _failure(task: Task, death: ChildDiedError, share: float | None) -> Exceptio
     # A service manager sends SIGTERM to the server and its workers at once.
     if share is None or death.code == -signal.SIGTERM:
         return InterruptedJobError()
-    if -death.code in _CRASHES and share < READ_END and task.request.uploads:
-        (name, _, _), *others = task.request.uploads
-        return DataError(
-            f"{name}{' or another of the files' * bool(others)} crashed its decoder: it is "
-            "probably damaged, so save it again."
-        )
+    names = [name for name, _, _ in task.request.uploads]
+    what = "".join(names[:1]) + " or another of the files" * (len(names) > 1)
+    if death.code == -signal.SIGPROF:
+        return deadline.overdue(what)
+    if -death.code in _CRASHES and share < READ_END and names:
+        return DataError(f"{what} crashed its decoder: it is probably damaged, so save it again.")
     cause = ", as happens when the machine runs out of memory" * (death.code == -signal.SIGKILL)
     return JobError(f"The job's worker process {death}{cause}.")

@@ -20,6 +20,7 @@ from pathlib import Path
 from threadpoolctl import threadpool_limits
 
 from tensormachines.app.errors import ServiceError
+from tensormachines.app.readers import deadline
 from tensormachines.app.resources import cpu_quota
 from tensormachines.core.errors import InputError, NetworkError
 
@@ -58,6 +59,7 @@ def main(descriptor: int, parent: int, module: str) -> None:
     """module: imported before the first call, and its `warm_up` run if it has one."""
     global _supervisor, _threads
     _die_with(parent)
+    deadline.enforce()
     loaded = import_module(module)
     threadpool_limits(1)
     if hasattr(loaded, "warm_up"):

@@ -4,12 +4,14 @@ Training never uses them.
 """
 
 import asyncio
+import signal
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
 from tensormachines.app.processes.supervisor import ChildDiedError, Supervisor
+from tensormachines.app.readers import deadline
 from tensormachines.app.resources import MemoryBudget, cpu_quota
 from tensormachines.core.errors import DataError, TooLargeError
 
@@ -52,7 +54,9 @@ class Decoders:
             monitor.deadline = time.monotonic() + _GRACE_SECONDS
             await asyncio.gather(asyncio.shield(call), return_exceptions=True)
             raise
-        except ChildDiedError:
+        except ChildDiedError as death:
+            if death.code == -signal.SIGPROF:
+                raise deadline.overdue(what) from None
             raise DataError(
                 f"The decoder crashed or ran out of memory on {what}: check that it opens "
                 "elsewhere, and save it again or smaller."

@@ -4,7 +4,6 @@ from tensormachines.app.readers.formats.json_body import (
     JSON_MEMORY,
     JsonFiles,
     read_json,
-    read_json_fields,
 )
 from tensormachines.app.readers.labels.values import typed_form
 from tensormachines.app.readers.options import Columns, Limits, ModelInput, ReadFields, ReadOptions
@@ -30,7 +29,6 @@ __all__ = [
     "json_queries",
     "npy_queries",
     "read_json",
-    "read_json_fields",
     "read_queries",
     "read_training",
     "shown_row",

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
+from tensormachines.app.readers import deadline
 from tensormachines.app.readers.contents import Contents
 from tensormachines.app.readers.file_samples import (
     FileSamples,
@@ -117,6 +118,6 @@ def prepare_arrays(file: FileSamples, options: ReadOptions) -> None:
             f"{file.path} holds samples of the shape {show_shape(values.shape[1:])}, in which no "
             "face can be sought: send pictures or matrices, or train with `crop=none`."
         )
-    file.values = [
-        options.prepare(levels, (len(levels), len(levels[0]))) for levels in array_pictures(values)
-    ]
+    with deadline.paused():
+        pictures = array_pictures(values)
+        file.values = [options.prepare(one, (len(one), len(one[0]))) for one in pictures]

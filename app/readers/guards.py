@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+from tensormachines.app.readers import deadline
 from tensormachines.app.readers.options import Limits
 from tensormachines.core.errors import DataError, InputError, NetworkError, TooLargeError
 
@@ -44,6 +45,7 @@ class Allowance:
     def keep(self, name: str, size: int) -> None:
         self.check_room(name, size)
         self.kept += size
+        deadline.extend(size)
 
     def keep_array(self, name: str, shape: Sequence[int], item_size: int) -> None:
         self.keep(name, array_bytes(name, shape, item_size, self.limits))
@@ -65,6 +67,7 @@ class Allowance:
     def count_unpacked(self, name: str, size: int) -> None:
         self.check_unpacked(name, size)
         self.unpacked += size
+        deadline.extend(size)
 
 
 def array_bytes(name: str, shape: Sequence[int], item_size: int, limits: Limits) -> int:

@@ -6,6 +6,7 @@ from itertools import groupby
 
 import numpy as np
 
+from tensormachines.app.readers import deadline
 from tensormachines.app.readers.contents import Contents
 from tensormachines.app.readers.file_samples import (
     FileSamples,
@@ -34,10 +35,12 @@ def read_queries(
 ) -> Queries:
     """If `labelled`, a set that is split gives only its test part."""
     contents = Contents(options, Allowance(limits, options.memory))
-    contents.read([upload for upload in uploads if upload.field == "files"])
-    lists = gather(contents, uploads, labelled=labelled)
+    with deadline.reading(uploads):
+        contents.read([upload for upload in uploads if upload.field == "files"])
+        lists = gather(contents, uploads, labelled=labelled)
+        if labelled:
+            label_samples(contents, lists, uploads)
     if labelled:
-        label_samples(contents, lists, uploads)
         return _labelled_queries(contents)
     for table in contents.tables:
         if table.archive is None and "/" not in table.path:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from tensormachines.app.readers import deadline
 from tensormachines.app.readers.contents import Contents
 from tensormachines.app.readers.file_samples import FileSamples
 from tensormachines.app.readers.gathering import gather, prepare_arrays
@@ -29,8 +30,9 @@ def read_training(
     """With `options.model`, the samples are further ones for that model."""
     contents = Contents(options, Allowance(limits, options.memory))
     sent = [upload for upload in uploads if upload.field == "files"]
-    contents.read(sent, progress=lambda done: progress(done, "reading"))
-    source = label_samples(contents, gather(contents, uploads, labelled=True), uploads)
+    with deadline.reading(uploads):
+        contents.read(sent, progress=lambda done: progress(done, "reading"))
+        source = label_samples(contents, gather(contents, uploads, labelled=True), uploads)
     training = [file for file in contents.samples if file.split in (None, "train")]
     held_out = held_out_part(contents.samples)
     if source != "none" and not all(file.labels for file in held_out):

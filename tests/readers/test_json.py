@@ -13,7 +13,6 @@ from tensormachines.app.readers import (
     ReadOptions,
     json_queries,
     read_json,
-    read_json_fields,
 )
 from tensormachines.core.errors import DataError, TooLargeError
 from tests.readers.making import noise, picture, read, refusal
@@ -28,7 +27,7 @@ def test_samples_and_fields(encoding, indent):
     body = json.dumps({"samples": X.tolist()} | fields, indent=indent).encode(encoding)
     samples, found = read_json(body, Limits())
     assert_array_equal(samples, X)
-    assert found == fields == read_json_fields(body)
+    assert found == fields
     training = read({"a.json": body})
     assert_array_equal(training.samples.values, X)
     assert training.labels == fields["labels"]

@@ -1,5 +1,6 @@
 """What an answer holds, in each of its forms, and the options that have no place in a request."""
 
+import base64
 import csv
 import io
 import math
@@ -106,3 +107,20 @@ def test_a_score_that_is_not_finite_is_never_an_answer(service, striped):
     assert columns(model, queries, None, None)["label"] == LABELS
     with pytest.raises(DataError, match="not a finite number"):
         columns(damaged, queries, None, None)
+
+
+@pytest.mark.parametrize("kind", ["numbers", "ragged", "pictures", "records"])
+def test_every_kind_of_json_sample_trains_and_is_answered(service, kind):
+    pictures, labels = stripes(5, seed=0)
+    samples = {
+        "numbers": pictures.tolist(),
+        "ragged": [one[: 24 - at % 2].tolist() for at, one in enumerate(pictures)],
+        "pictures": [base64.b64encode(encoded(one)).decode() for one in pictures],
+        "records": [{"a": at // 5 + at / 50, "b": "xyz"[at // 5]} for at in range(15)],
+    }[kind]
+    body = {"name": f"json-{kind}", "samples": samples, "labels": labels}
+    job = service.client.post("/train?wait=true", json=body)
+    assert job.status_code == 200, job.text
+    assert job.json()["report"]["n_samples"] == 15
+    answer = service.client.post(f"/predict?model=json-{kind}", json={"samples": samples[::5]})
+    assert [row["label"] for row in answer.json()["predictions"]] == LABELS

@@ -17,7 +17,7 @@ from starlette.requests import Request
 
 from tensormachines.app.http.negotiation import preferred_type
 from tests.jobs.helpers import until
-from tests.product.examples import SCRIPTS, program
+from tests.product.examples import program
 from tests.service import Service, npy_bytes, npz_bytes
 from tests.serving.planted import detail, encoded, in_folders, stripes
 
@@ -121,7 +121,7 @@ def test_java_offers_http2_and_is_served(service, striped, tmp_path):
 
 
 def test_a_generated_client_trains_and_predicts_with_every_kind_of_body(service, tmp_path):
-    generator = program("openapi-python-client", str(SCRIPTS / "openapi-python-client"))
+    generator = program("openapi-python-client")
     (tmp_path / "openapi.json").write_bytes(service.client.get("/openapi.json").content)
     (tmp_path / "config.json").write_text('{"post_hooks": []}')
     options = "--meta none --config config.json --output-path machines --fail-on-warning"

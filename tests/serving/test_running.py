@@ -2,12 +2,17 @@
 
 import asyncio
 import os
+import signal
+import socket
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import partial
 from types import SimpleNamespace
 
+import h5py
 import httpx
 import numpy as np
 import psutil
@@ -23,6 +28,8 @@ from tensormachines.app.serving.cache import ModelCache
 from tensormachines.app.settings import Settings
 from tensormachines.app.store import Store
 from tensormachines.core.errors import DataError, TooLargeError
+from tests.jobs.helpers import is_gone, until
+from tests.readers.making import hdf5
 from tests.service import npy_bytes, npz_bytes
 from tests.serving.planted import detail, encoded, form, noise, stripes
 
@@ -52,9 +59,11 @@ def test_past_the_memory_budget_a_large_request_is_asked_to_retry(service, strip
         budget.total, budget.job_limit = 2**21, 2**20
         assert "memory" in detail(await client.post(url, content=large), 413)
 
+    app.state.store.join()
     try:
         asyncio.run(run())
     finally:
+        app.state.store.leave()
         app.state.decoders.stop()
 
 
@@ -137,11 +146,65 @@ def test_what_a_decoder_keeps_counts_in_the_budget_until_other_work_needs_it():
     asyncio.run(run())
 
 
-def is_running(process):
-    try:
-        return process.status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
+def test_reading_may_take_time_in_proportion_to_what_it_reads():
+    program = """if True:
+        from tensormachines.app.readers import Upload, deadline
+        import time
+        def spin(seconds):
+            end = time.process_time() + seconds
+            while time.process_time() < end:
+                pass
+        deadline._BASE_SECONDS = 0.05
+        deadline.enforce()
+        with deadline.reading([Upload("a", bytes(100_000))]):
+            spin(0.15)
+            deadline.extend(200_000)
+            spin(0.2)
+            with deadline.paused():
+                spin(0.3)
+        spin(0.2)
+        print("still here", flush=True)
+        with deadline.reading([Upload("a", b"")]):
+            spin(0.15)
+    """
+    run = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert (run.stdout, run.returncode) == ("still here\n", -signal.SIGPROF)
+
+
+def endless_hdf5():
+    """The library never finishes reading labels whose heap of strings is zeroed."""
+    content = bytearray(hdf5({"X": PICTURES, "y": np.array(LABELS, h5py.string_dtype())}))
+    start = content.index(b"GCOL") + 16
+    content[start : start + 4080] = bytes(4080)
+    return bytes(content)
+
+
+def test_a_file_that_spins_its_library_is_refused(service, striped):
+    files = form([("heap.h5", endless_hdf5())])
+    with ThreadPoolExecutor() as pool:
+        urls = f"/evaluate?model={striped}", "/train?wait=true"
+        for answer in pool.map(lambda url: service.client.post(url, files=files), urls):
+            assert "heap.h5 took far longer" in detail(answer, 422)
+
+
+def test_reading_stops_when_the_client_has_left(service, striped):
+    def decoders():
+        children = psutil.Process(service.process.pid).children()
+        return [one for one in children if "app.readers" in " ".join(one.cmdline())]
+
+    service.client.post(f"/predict?model={striped}", content=npz_bytes(X=PICTURES))
+    spent = {decoder: sum(decoder.cpu_times()[:2]) for decoder in decoders()}
+    body = endless_hdf5() + bytes(3_000_000)
+    with socket.create_connection(("127.0.0.1", httpx.URL(service.url).port)) as connection:
+        head = f"POST /evaluate?model={striped} HTTP/1.1\r\nHost: localhost\r\n"
+        connection.sendall(f"{head}Content-Length: {len(body)}\r\n\r\n".encode() + body)
+        (busy,) = until(lambda: [d for d in spent if sum(d.cpu_times()[:2]) > spent[d] + 0.5])
+    used = 0
+    with suppress(psutil.NoSuchProcess):
+        while not is_gone(busy):
+            used = sum(busy.cpu_times()[:2]) - spent[busy]
+            time.sleep(0.02)
+    assert used < 4  # The deadline alone would allow 11 s.
 
 
 def test_risky_files_are_read_while_the_worker_trains_and_no_decoder_outlives_the_server(
@@ -166,7 +229,7 @@ def test_risky_files_are_read_while_the_worker_trains_and_no_decoder_outlives_th
     assert decoders
     service.kill()
     deadline = time.monotonic() + 60
-    while any(map(is_running, decoders)):
+    while not all(map(is_gone, decoders)):
         assert time.monotonic() < deadline
         time.sleep(0.05)
 

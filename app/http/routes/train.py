@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from fastapi import APIRouter, Request, Response
 
 from tensormachines.app.http.body import receive
+from tensormachines.app.http.json_training import unpacked
 from tensormachines.app.http.openapi import EXAMPLE_MODEL, FLAT, UPRIGHT, in_query, request_body
 from tensormachines.app.http.plain_fields import plain_fields
 from tensormachines.app.http.routes.jobs import (
@@ -20,7 +21,7 @@ from tensormachines.app.http.routes.jobs import (
 from tensormachines.app.http.routes.models import Name, bare_name
 from tensormachines.app.jobs.job import JobRequest
 from tensormachines.app.jobs.runner import Runner
-from tensormachines.app.readers import JSON_MEMORY, ReadFields, Upload, read_json_fields
+from tensormachines.app.readers import ReadFields, Upload
 from tensormachines.app.schemas.fields import parse_fields
 from tensormachines.app.schemas.samples import AdditionFields
 from tensormachines.app.schemas.train_fields import TrainFields, TrainingOptionFields
@@ -62,12 +63,8 @@ async def _receive(
     runner: Runner = request.app.state.runner
     runner.queue.check_room()
     body = await receive(request, lambda: folder, durable=True)
-    files = await asyncio.to_thread(_listed, body.uploads)
-    fields = body.fields
-    if body.is_json:
-        with runner.budget.reserve(body.size * JSON_MEMORY):
-            text = await asyncio.to_thread((folder / files[0][1]).read_bytes)
-            fields |= await asyncio.to_thread(read_json_fields, text)
+    uploads, fields = await unpacked(request, body) if body.is_json else (body.uploads, body.fields)
+    files = await asyncio.to_thread(_listed, uploads)
     parsed = parse_fields(schema, fields)
     if not any(upload.field == "files" for upload in body.uploads):
         raise DataError("No samples were sent: send `files` in a form, or `samples` in JSON.")

@@ -85,21 +85,29 @@ def _files(title: str, samples: Any, limits: Limits) -> JsonFiles:
     return JsonFiles(uploads)
 
 
-def read_json_fields(body: bytes) -> dict[str, Any]:
-    """Everything but the samples."""
-    samples, fields = _split("The body", body)
-    if not isinstance(samples, simdjson.Array):
-        raise DataError("The body needs `samples`: a list of one or more samples.")
-    return fields
-
-
-def _split(name: str, body: bytes) -> tuple[Any, dict[str, Any]]:
+def parse_json(name: str, body: bytes) -> Any:
+    """A document of simdjson's, whose lists become Python objects only if they are asked for."""
     try:
         if body.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
             body = body.decode("utf-16").encode()
-        document = _parse(body.removeprefix(codecs.BOM_UTF8))
+        return _parse(body.removeprefix(codecs.BOM_UTF8))
     except (ValueError, RuntimeError) as error:
         raise DataError(f"{name} is not valid JSON: {_syntax_fault(body, error)}.") from None
+
+
+def json_numbers(title: str, lists: Any, limits: Limits) -> Array | None:
+    """Lists of `parse_json` as an array; None unless all is numbers, in lists of equal lengths."""
+    shape = _first_shape(title, lists, limits)
+    if len(shape) != 1:
+        return _rectangle(lists, shape, b"") if shape else None
+    with suppress(TypeError, ValueError):
+        values = np.frombuffer(lists.as_buffer(of_type="d"))
+        return values if values.shape == shape else None
+    return None
+
+
+def _split(name: str, body: bytes) -> tuple[Any, dict[str, Any]]:
+    document = parse_json(name, body)
     if not isinstance(document, simdjson.Object):
         return document, {}
     fields: dict[str, Any] = {}

@@ -11,6 +11,7 @@ from importlib import import_module
 import numpy as np
 from PIL import ExifTags, Image, ImageFile, ImageOps, UnidentifiedImageError
 
+from tensormachines.app.readers import deadline
 from tensormachines.app.readers.guards import out_of_memory, past_limit
 from tensormachines.app.readers.images.levels import (
     SIXTEEN_BIT_STEP,
@@ -65,6 +66,7 @@ class Decoder:
         for (height, width), needed, decode in pages:
             if width * height > self.limits.max_pixels:
                 raise past_limit(name, f"has {width * height:,} pixels", self.limits, "max_pixels")
+            deadline.extend(width * height)
             if needed > self.memory:
                 raise out_of_memory(name, self.memory)
             with _ONE_LARGE_PICTURE if needed * self.threads > self.memory else nullcontext():

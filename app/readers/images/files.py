@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import NamedTuple
 
+from tensormachines.app.readers import deadline
 from tensormachines.app.readers.file_samples import FileSamples
 from tensormachines.app.readers.guards import Allowance, blaming
 from tensormachines.app.readers.images.decoding import Decoder
@@ -73,7 +74,8 @@ class PictureFiles:
         pictures, size = [], 0
         with blaming(name):
             for decoded, original_size in decoder.pages(name, kind, content):
-                pictures.append(options.prepare(simplest(decoded), original_size))
+                with deadline.paused():
+                    pictures.append(options.prepare(simplest(decoded), original_size))
                 size += picture_bytes(pictures[-1])
                 allowance.check_room(name, size)
         return pictures
