@@ -1,14 +1,10 @@
 """Real data sets, which are not part of the project: tests that need one skip without it."""
 
-import os
-from pathlib import Path
-
 import pytest
 
 from benchmarks.datasets import DATA
+from benchmarks.people import NETWORKS
 from tensormachines.app.networks.catalogue import SFACE, YUNET
-
-NETWORKS = Path(os.environ.get("TENSORMACHINES_NETWORKS") or DATA.parent / "networks")
 
 
 def shared_file(name):

@@ -3,7 +3,8 @@
 import argparse
 import tempfile
 
-from benchmarks.accuracy import anomalies, classes, paper
+from benchmarks.accuracy import anomalies, classes, paper, people
+from benchmarks.people import NETWORKS
 from tests.service import Service
 
 TABLES = {
@@ -12,6 +13,10 @@ TABLES = {
     "peers": classes.peer_rows,
     "strangers": anomalies.stranger_rows,
     "one-class": anomalies.one_class_rows,
+    "people": people.rows,
+    "face-machines": people.machine_rows,
+    "laboratory": people.laboratory_rows,
+    "verify": people.verify_rows,
 }
 
 parser = argparse.ArgumentParser(description=__doc__)
@@ -20,7 +25,7 @@ parser.add_argument("--splits", type=int, default=10)
 parser.add_argument("--seed", type=int, default=1000, help="of the first split")
 arguments = parser.parse_args()
 
-with tempfile.TemporaryDirectory() as store, Service(store) as service:
+with tempfile.TemporaryDirectory() as store, Service(store, networks=NETWORKS) as service:
     for name in arguments.tables or TABLES:
         print(f"\n## {name}\n")
         seeds = range(arguments.seed, arguments.seed + arguments.splits)

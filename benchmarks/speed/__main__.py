@@ -18,6 +18,8 @@ GROUPS = {
     "picture": "serving:picture",
     "start": "serving:start",
     "busy": "serving:busy",
+    "people": "people:rows",
+    "thousands": "people:scaling_rows",
     "scaling": "scaling:rows",
 }
 HEADINGS = ("Work", "Ours", "Peer", "Theirs", "Ratio", "Target", "Accuracy", "Peak memory")

@@ -1,0 +1,159 @@
+"""Face models over HTTP beside OpenCV's pipeline in process, and with thousands of people."""
+
+import http.client
+import statistics
+import tempfile
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import httpx
+import numpy as np
+from PIL import Image
+
+from benchmarks.people import NETWORKS, OpenCV, as_files, in_webcam_frame, lfw, opened, saved
+from benchmarks.speed.measure import Figure, Row, cpu_seconds, in_own_process, wait_until_idle
+from tensormachines.app.resources import cpu_quota
+from tensormachines.core.faces import aligned, identities
+from tensormachines.core.options import Options
+from tensormachines.core.originals import Original
+from tensormachines.core.samples import Samples
+from tensormachines.core.training.face_sets import Cropping
+from tensormachines.core.training.train import train
+from tests.service import Service
+
+ROUNDS, PHOTOS, BATCH, NEWCOMERS = 3, 192, 32, 7
+
+
+def _timed(work, items, threads, cpu=time.process_time):
+    """Seconds for all the items, by the clock and of CPU."""
+    with ThreadPoolExecutor(threads) as pool:
+        started = time.perf_counter(), cpu()
+        list(pool.map(work, items))
+        return np.subtract((time.perf_counter(), cpu()), started)
+
+
+def _over_http(service, photos, batch, clients):
+    """The bodies are made beforehand, since the client shares the cores."""
+    local, requests = threading.local(), []
+    for start in range(0, len(photos), batch):
+        files = [("files", ("photo.jpg", photo)) for photo in photos[start : start + batch]]
+        request = httpx.Request("POST", service.url, files=files)
+        requests.append((request.read(), {"Content-Type": request.headers["Content-Type"]}))
+
+    def send(request):
+        if not hasattr(local, "connection"):
+            local.connection = http.client.HTTPConnection(service.url.removeprefix("http://"))
+        local.connection.request("POST", "/predict?model=team", *request)
+        response = local.connection.getresponse()
+        assert response.read() and response.status == 200
+
+    return _timed(send, requests, clients, lambda: cpu_seconds(service.process.pid)) / len(photos)
+
+
+def _in_opencv(peers, photos):
+    """The better of a pipeline on each core, and one pipeline with OpenCV's own threads."""
+    results = []
+    for own_threads, some in ((1, peers), (len(peers), peers[:1])):
+        peers[0].cv2.setNumThreads(own_threads)
+        shares = [(peer, photos[at :: len(some)]) for at, peer in enumerate(some)]
+        seconds = _timed(lambda job: list(map(job[0].embed_all, job[1])), shares, len(some))
+        results.append(seconds / len(photos))
+    return np.min(results, axis=0)
+
+
+def _group_photo(photos):
+    """12 megapixels, with twenty faces."""
+    picture = Image.new("RGB", (4032, 3024), "grey")
+    for at, photo in enumerate(photos[:20]):
+        picture.paste(opened(photo), (200 + at % 5 * 750, 200 + at // 5 * 700))
+    return saved(picture)
+
+
+def _answering(service, peers):
+    rng, cores = np.random.default_rng(0), len(peers)
+    photos = [photo for album in lfw().values() for photo in album[3:7]][:PHOTOS]
+    frames = [in_webcam_frame(photo, rng) for photo in photos]
+    for title, some, batch, clients in (
+        ("an LFW photo, one a request", photos, 1, 2 * cores),
+        (f"an LFW photo, {BATCH} a request", photos, BATCH, cores),
+        ("a 640x480 frame, one a request", frames, 1, 2 * cores),
+        ("a 12-megapixel photo of 20", [_group_photo(photos)] * 2 * cores, 1, cores),
+    ):
+        _over_http(service, some[: 2 * clients * batch], batch, clients)
+        rounds = [
+            (_over_http(service, some, batch, clients), _in_opencv(peers, some))
+            for _ in range(ROUNDS)
+        ]
+        ours, theirs = np.median(rounds, axis=0)
+        yield Row(f"Naming {title}", Figure(ours[0]), "OpenCV", Figure(theirs[0]), 1.5)
+        yield Row("The same in CPU time", Figure(ours[1]), "OpenCV", Figure(theirs[1]))
+
+
+def _enrolling(service, peer, newcomers):
+    peer.cv2.setNumThreads(cpu_quota())
+    seconds = []
+    for person, photos in newcomers.items():
+        files = [("files", file) for file in as_files({person: photos})]
+        wait_until_idle(service.process.pid)
+        started = time.perf_counter()
+        service.client.post(
+            "/models/team/samples?wait=true", files=files, data={"labels": person}
+        ).raise_for_status()
+        seconds.append((time.perf_counter() - started, _timed(peer.embed_all, photos, 1)[0]))
+    ours, theirs = map(statistics.median, zip(*seconds, strict=True))
+    return Row("Enrolling one more of 60", Figure(ours), "OpenCV, embedding", Figure(theirs), 1 / 5)
+
+
+def rows():
+    albums = [(person, photos[:3]) for person, photos in lfw().items()]
+    peers = [OpenCV() for _ in range(cpu_quota())]
+    with tempfile.TemporaryDirectory() as store, Service(store, networks=NETWORKS) as service:
+        service.train("team", as_files(dict(albums[NEWCOMERS:])))
+        yield _enrolling(service, peers[0], dict(albums[:NEWCOMERS]))
+        yield from _answering(service, peers)
+
+
+def made_up_people(count, rng):
+    """Directions (person, entry) whose photos are as alike as those of real people."""
+    common = np.full(aligned.EMBEDDING_SIZE, 0.42 / aligned.EMBEDDING_SIZE**0.5)
+    return identities.unit(common + identities.unit(rng.standard_normal((count, len(common)))))
+
+
+def made_up_photos(people, rng):
+    """A photo of each, as its face would be found and embedded."""
+    noise = 0.7 * identities.unit(rng.standard_normal(people.shape))
+    embeddings = identities.unit(people + noise).astype(np.float32)
+    frames = rng.integers(256, size=(len(people), *[aligned.FRAME_SIDE] * 2, 3), dtype=np.uint8)
+    box, pose = np.array([[0.0, 0, 1, 1]]), np.array([[1.0, 0, 0, 0]])
+    originals = [
+        Original(
+            (250, 250),
+            None,
+            {
+                aligned.EmbeddingSearch(False).key: (box, pose, embedding[None], frame[None]),
+                aligned.FaceEmbedding.key: (embedding,),
+            },
+        )
+        for embedding, frame in zip(embeddings, frames, strict=True)
+    ]
+    return Samples(list(frames), pictures=True, originals=originals)
+
+
+def _thousands(count):
+    rng = np.random.default_rng(0)
+    people, labels = made_up_people(count, rng), np.arange(3 * count) % count
+    photos, others = made_up_photos(people[labels], rng), made_up_photos(people[:300], rng)
+    started = time.perf_counter()
+    model = train(photos, labels.tolist(), Options(features="face"), cropping=Cropping("auto"))
+    trained = time.perf_counter()
+    found = [model.predict(others.take([at])) for at in range(len(others))]
+    right = [one.class_index[0] == at and not one.is_anomaly[0] for at, one in enumerate(found)]
+    return trained - started, (time.perf_counter() - trained) / len(found), np.mean(right)
+
+
+def scaling_rows():
+    for count in (500, 5000):
+        (training, answering, accuracy), memory = in_own_process(_thousands, count)
+        yield Row(f"Fitting {count:,} made-up people", Figure(training, accuracy, memory))
+        yield Row(f"Naming an embedding among {count:,}", Figure(answering))
