@@ -80,6 +80,12 @@ class FaceBox(Answer):
     height: int = Field(description="The number of rows.")
 
 
+class Region(FaceBox):
+    """A box around what is odd, in pixels of the upright picture as it was sent."""
+
+    score: float = Field(description="How odd it is, on the scale of `anomaly_score`.")
+
+
 class Candidate(Answer):
     label: Label = Field(description="A class.")
     probability: float = Field(description="Its calibrated probability.")
@@ -101,6 +107,9 @@ class Prediction(Answer):
     nearest: Label | None = Field(None, description="For a classifier, the nearest class, always.")
     top: list[Candidate] | None = Field(None, description="With `top_k`: the likeliest first.")
     box: FaceBox | None = Field(None, description="The face, from a model that crops.")
+    regions: list[Region] | None = Field(
+        None, description="For a flagged picture of a one-class model: the worst first."
+    )
     error: str | None = Field(
         None, description="Says that this picture shows no face. The other values are then null."
     )
@@ -149,6 +158,9 @@ class Evaluation(ModelAnswer):
         description="How well `anomaly_score` tells anomalies, such as labels that the model does "
         "not know, from the rest. Null unless the upload has both.",
     )
+    pixel_auc: float | None = Field(
+        None, description="With masks in the upload: how well the maps tell defects' pixels."
+    )
     curve: list[dict[str, float | None]] = Field(
         description="At up to 200 rising values of `threshold`: the `false_alarm_rate` and the "
         "`detection_rate`. Without ordinary samples, the model's held-out scores are used."
@@ -166,5 +178,6 @@ class Explanation(ModelAnswer):
     shape: list[int] = Field(description="The rows and columns of the input, or a vector's length.")
     importance: list[list[float]] | list[float] = Field(
         description="One number for each row and column of the input (fewer past `max_side`): "
-        "the higher, the more it drove the answer. It is 0 outside a cropped face."
+        "the higher, the more it drove the answer. It is 0 outside a cropped face. From a model "
+        "that judges patches it is the defect map, on the scale of `anomaly_score`."
     )

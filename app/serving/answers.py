@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from tensormachines.app.readers import Faceless, Queries
+from tensormachines.app.serving.regions import has_regions, regions
 from tensormachines.core.errors import DataError, OptionError
 from tensormachines.core.model.metrics import evaluate
 from tensormachines.core.model.model import Answers, Model
@@ -62,6 +63,8 @@ def columns(
     # A sum is finite only if every term is.
     if not math.isfinite(sum(found["anomaly_score"]) + sum(filter(None, found["probability"]))):
         raise not_finite()
+    if any(flags) and has_regions(model, queries):
+        found["regions"] = regions(model, queries, answers, model.threshold_for(false_alarm_rate))
     return found
 
 
@@ -144,9 +147,8 @@ def evaluation(
 ) -> dict[str, Any]:
     if not queries.parts:
         raise OptionError("No face was found in any of the pictures: send some that show one.")
-    metrics = evaluate(
-        model, _joined(model, queries.parts), queries.labels, normal, false_alarm_rate
-    )
+    samples, masks = _joined(model, queries.parts), queries.masks
+    metrics = evaluate(model, samples, queries.labels, normal, false_alarm_rate, masks=masks)
     faceless = [{"source": one.source or "", "reason": no_face(one)} for one in queries.faceless]
     return metrics | {"skipped": [*queries.skipped, *faceless]}
 

@@ -10,11 +10,22 @@ from tensormachines.core.machines.machine import Machine
 from tensormachines.core.samples import Array
 
 
+class PatchMap(NamedTuple):
+    """grids: (row, column) of log distances over the whole picture, which add up to its map.
+
+    signal: the picture's. outline: the picture itself, small and grey.
+    """
+
+    signal: float
+    grids: list[Array]
+    outline: Array
+
+
 class Scored(NamedTuple):
-    """signal: (sample,), higher if odder. maps: the same for each (row, column) of each sample."""
+    """signal: (sample,), higher if odder. maps: where each sample is odd."""
 
     signal: Array
-    maps: Sequence[Array] | None = None
+    maps: Sequence[PatchMap] | None = None
 
 
 class Scorer(Protocol):

@@ -10,6 +10,7 @@ from tensormachines.core.errors import DataError, OptionError
 from tensormachines.core.faces.occlusion import occluded_embeddings
 from tensormachines.core.features.inputs import Features
 from tensormachines.core.features.pooling import pooling
+from tensormachines.core.model.defect_maps import Region, regions_above
 from tensormachines.core.model.heads import Classifier, viewed_by
 from tensormachines.core.model.model import Model
 from tensormachines.core.preprocessing.images import resize
@@ -19,6 +20,7 @@ Explained = Literal["label", "anomaly"]
 
 _WINDOWS_A_SIDE = 20
 _WINDOWS_A_ROW = 512
+_WINDOWS_FOR_REGIONS = 10
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,7 @@ class Explanation:
     It is how far the label's lead over the other classes, or the anomaly score, falls when that
     part's features are replaced by their mean over the training samples. For an anomaly of a
     machine with planes, it is the fall in squared distance from the mean of the (nearest) class.
+    For a model of patches it is their map, on the scale of the anomaly score.
     """
 
     target: Explained
@@ -40,6 +43,8 @@ def explain(model: Model, sample: Samples, target: Explained | None = None) -> E
     if target == "label" and not model.classes:
         raise OptionError("`target=label` does not apply to a one-class model: use `anomaly`.")
     target = target or ("label" if model.classes else "anomaly")
+    if model.has_maps and (maps := model.predict(sample).maps):
+        return Explanation(target, maps[0].values())
     features = model.features(sample)
     if features.originals and (occluded := occluded_embeddings(features.originals[0])) is not None:
         return Explanation(target, _of_face(model, features, occluded, target))
@@ -54,6 +59,25 @@ def explain(model: Model, sample: Samples, target: Explained | None = None) -> E
         return Explanation(target, importance[:, 0].astype(np.float32))
     given = sample.values[0] if sample.pictures else model.input_spec.folded(sample)[0]
     return Explanation(target, resize(importance, *given.shape[:2]))
+
+
+def deviating_regions(model: Model, pictures: Samples, scores: list[float]) -> list[list[Region]]:
+    """For a model without patches: where each picture is farthest from the training mean.
+
+    The worst region has the picture's own score. Hiding parts would cost a hundred answers.
+    """
+    features, view = model.features(pictures), model.head.parts[0][0]
+    rows, columns = (_windows(side, _WINDOWS_FOR_REGIONS) for side in features.shape[:2])
+    masks = np.einsum("ar,bc->abrc", rows, columns).reshape(-1, *features.shape[:2])
+    squares = np.square(view.transform(features) - model.mean_tensors[0])
+    covers = np.broadcast_to(view.cover(masks, features.shape), (len(masks), *squares.shape[1:]))
+    weights = covers.reshape(len(masks), -1)
+    maps = squares.reshape(len(squares), -1) @ weights.T / (weights.sum(axis=1) + 1e-30) + 1e-30
+    maps = (maps / maps.max(axis=1, keepdims=True)).reshape(-1, len(rows), len(columns))
+    return [
+        [region._replace(score=score * region.score) for region in regions_above(one, 0.6)]
+        for one, score in zip(maps, scores, strict=True)
+    ]
 
 
 def _of_face(model: Model, features: Features, occluded: Array, target: Explained) -> Array:

@@ -10,13 +10,14 @@ from tensormachines.core.features.inputs import Features
 from tensormachines.core.features.registry import view_from_dict, view_to_dict
 from tensormachines.core.features.view import View
 from tensormachines.core.machines.machine import Machine
+from tensormachines.core.machines.patches import PatchScorer
 from tensormachines.core.machines.people import PeopleScorer
 from tensormachines.core.machines.residual import Residual
-from tensormachines.core.machines.scorer import PlaneScorer, Scorer
+from tensormachines.core.machines.scorer import PatchMap, PlaneScorer, Scorer
 from tensormachines.core.samples import Array
 
 SCORERS: dict[str, type[Scorer]] = {
-    scorer.kind: scorer for scorer in (PeopleScorer, PlaneScorer, Residual)
+    scorer.kind: scorer for scorer in (PatchScorer, PeopleScorer, PlaneScorer, Residual)
 }
 
 
@@ -28,7 +29,7 @@ class Outputs(NamedTuple):
 
     scores: Array | None
     signals: Array
-    maps: Sequence[Array] | None = None
+    maps: Sequence[PatchMap] | None = None
 
 
 def class_signals(scores: Array, distances: Array) -> Array:

@@ -9,6 +9,7 @@ import numpy as np
 from tensormachines.core.compute import Compute
 from tensormachines.core.errors import DataError, OptionError
 from tensormachines.core.model.curve import threshold_curve
+from tensormachines.core.model.defect_maps import pixel_auc
 from tensormachines.core.model.model import Model
 from tensormachines.core.samples import Array, Label, Samples, label_key
 
@@ -69,8 +70,12 @@ def evaluate(
     normal: Label | None = None,
     false_alarm_rate: float | None = None,
     compute: Compute | None = None,
+    masks: Sequence[Array | None] | None = None,
 ) -> dict[str, Any]:
-    """Metrics on labelled samples. A label that the model does not know marks an anomaly."""
+    """Metrics on labelled samples. A label that the model does not know marks an anomaly.
+
+    masks: for each picture that has one, True on its defects.
+    """
     keys = label_keys(labels, len(samples))
     known = model.classes or [_normal_label(model, normal, keys)]
     places = {label_key(label): index for index, label in enumerate(known)}
@@ -79,6 +84,11 @@ def evaluate(
     result: dict[str, Any] = {"n_samples": len(keys), "n_anomalies": int(strange.sum())}
     if answers.class_index is None or answers.probabilities is None:
         result["accuracy"] = float((answers.is_anomaly == strange).mean())
+        if masks is not None and answers.maps:
+            known_pixels = [
+                at for at, mask in enumerate(masks) if mask is not None or not strange[at]
+            ]
+            result["pixel_auc"] = pixel_auc((answers.maps[at], masks[at]) for at in known_pixels)
     else:
         truth, predicted = truth[~strange], answers.class_index[~strange]
         confidence = answers.probabilities[~strange].max(axis=1)

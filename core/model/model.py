@@ -15,7 +15,9 @@ from tensormachines.core.faces.finder import FaceFinder
 from tensormachines.core.faces.registry import FINDERS
 from tensormachines.core.features.face import FaceView
 from tensormachines.core.features.inputs import Features
+from tensormachines.core.machines.patches import PatchScorer
 from tensormachines.core.model.calibration import AnomalyScale, softmax
+from tensormachines.core.model.defect_maps import DefectMap
 from tensormachines.core.model.format_1 import is_format_1, upgraded
 from tensormachines.core.model.heads import Classifier, Detector, Outputs, viewed_by
 from tensormachines.core.model.people import PeopleClassifier
@@ -41,7 +43,7 @@ class Answers:
     probabilities: Array | None
     anomaly_score: Array
     is_anomaly: Array
-    maps: Sequence[Array] | None = None
+    maps: Sequence[DefectMap] | None = None
 
 
 @dataclass(frozen=True)
@@ -106,7 +108,9 @@ class Model:
             anomaly_score[off_scale] = np.maximum(anomaly_score[off_scale], least)
         is_anomaly = anomaly_score > threshold
         if scores is None or not isinstance(self.head, Classifier):
-            return Answers(None, None, anomaly_score, is_anomaly, maps)
+            centre, spread = float(self.anomaly.centre[0]), float(self.anomaly.spread[0])
+            defects = [DefectMap(one, centre, spread) for one in maps] if maps else None
+            return Answers(None, None, anomaly_score, is_anomaly, defects)
         probabilities = softmax(scores, self.head.sharpness)
         if off_scale is not None:  # nearly even odds, which keep the order of the classes
             probabilities[off_scale] = 0.99 / len(self.classes) + 0.01 * probabilities[off_scale]
@@ -148,6 +152,11 @@ class Model:
 
     def with_threshold(self, threshold: float) -> Self:
         return replace(self, kept_threshold=threshold)
+
+    @property
+    def has_maps(self) -> bool:
+        """Whether its answers say where a picture is odd."""
+        return isinstance(self.head.parts[0][1], PatchScorer)
 
     @property
     def sample_shape(self) -> tuple[int, ...]:

@@ -9,7 +9,8 @@ import numpy as np
 from tensormachines.core.compute import Compute
 from tensormachines.core.errors import DataError, OptionError
 from tensormachines.core.features.inputs import Features
-from tensormachines.core.model.heads import viewed_by
+from tensormachines.core.features.patches import Patches
+from tensormachines.core.model.heads import Classifier, Detector, viewed_by
 from tensormachines.core.model.metrics import evaluate, label_keys, show_labels
 from tensormachines.core.model.model import Model
 from tensormachines.core.model.strangers import StrangerCurve
@@ -135,7 +136,6 @@ def _train(
         result = fit(recipe, data, options.seed, evidence)
         strangers = leave_classes_out(recipe, result, data, options.seed, bool(stranger_rate))
 
-    shown = data.features.take(slice(None, None, -(-len(data) // _SAMPLES_FOR_A_MEAN)))
     model = Model(
         input_spec,
         plan.finder,
@@ -144,7 +144,7 @@ def _train(
         options.false_alarm_rate or FALSE_ALARM_RATE,
         names if normal is None else [],
         names[normal] if names and normal is not None else options.normal,
-        [tensors.mean(axis=0) for tensors in viewed_by(result.head, shown)],
+        _mean_tensors(result.head, data.features),
         response_patterns(result, data),
         recipe.to_dict(),
         np.setdiff1d(np.arange(len(whole.samples)), cut.indices).tolist(),
@@ -179,6 +179,13 @@ def _arrange(
         groups = _encode(whole.groups, len(classes), "groups")[1][learned]
     data = TrainingSet.arrange(features, classes[learned], groups)
     return input_spec, replace(data, origin=learned[data.origin])
+
+
+def _mean_tensors(head: Classifier | Detector, features: Features) -> list[Array]:
+    if isinstance(head.parts[0][0], Patches):  # explained by their own map, with nothing hidden
+        return []
+    shown = features.take(slice(None, None, -(-len(features) // _SAMPLES_FOR_A_MEAN)))
+    return [tensors.mean(axis=0) for tensors in viewed_by(head, shown)]
 
 
 def _using(data: TrainingSet, compute: Compute) -> TrainingSet:
