@@ -5,7 +5,7 @@ from contextlib import suppress
 from tensormachines.app.errors import DamagedError, NotFoundError
 from tensormachines.app.jobs.job import FRESH_KINDS, Job, Task
 from tensormachines.app.store import Store, read_model_file
-from tensormachines.app.store.changes import NEW_MODEL_FILE, Change
+from tensormachines.app.store.changes import NEW_MODEL_FILE, Change, NewVersion
 from tensormachines.app.store.models import Models
 from tensormachines.app.store.thresholds import RATES, KeptThreshold, carried_over
 
@@ -26,7 +26,7 @@ def commit(
 ) -> list[int] | None:
     """Use the sweeper's transaction. Returns the versions that were erased, if it erases."""
     models, name = store.models, task.name
-    threshold = _threshold(store, task) if change.version else None
+    threshold = _threshold(store, task, change.version) if change.version else None
     models.apply(name, job.id, change, task.folder)
     if threshold:
         models.keep_threshold(job.id, threshold)
@@ -37,8 +37,10 @@ def commit(
     return erased
 
 
-def _threshold(store: Store, task: Task) -> KeptThreshold | None:
-    """That of the served version, for the new one, unless the job names a rate of its own."""
+def _threshold(store: Store, task: Task, new: NewVersion) -> KeptThreshold | None:
+    """That of the served version, for the new one, unless the job brings its own."""
+    if new.threshold is not None:
+        return KeptThreshold(new.threshold, {"threshold": new.threshold})
     if task.holdings.model_file is None or task.request.options.keys() & RATES:
         return None
     served = store.resolve(task.name)

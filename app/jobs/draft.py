@@ -85,8 +85,8 @@ class Draft:
     def _version(self, model: Model) -> NewVersion:
         task, report, ids = self.task, model.report, list(self.in_use)
         labels = {*classes_of(self.listing()), *map(label_key, model.classes), *self.named}
-        for suspect in report["suspects"] if ids else ():
-            suspect["id"] = ids[suspect["index"]]
+        for suspect in report["suspects"]:
+            suspect["id"] = ids[suspect["index"]] if suspect["index"] < len(ids) else None
         for sample in (sample for sample in ids if self.held[sample].no_face):
             self.held[sample] = self.held[sample]._replace(no_face=False)
         for index in model.left_out if ids else ():
@@ -94,7 +94,8 @@ class Draft:
             self.held[ids[index]] = self.held[ids[index]]._replace(no_face=True)
             self.counts["no_face"] += 1
         # What may name people whose samples are not in this version stays where erasing reaches.
-        filed = replace(model, report=report | {"skipped": [], "notes": self._lasting(report)})
+        lasting = report | {"skipped": [], "notes": self._lasting(report)}
+        filed = replace(model, report=lasting, kept_threshold=None)
         had_classes = bool(model.classes) or bool(self.base and self.base.had_classes)
         stored = StoredModel(
             task.name, task.version, filed, self.columns, self.options, self.crop, had_classes
@@ -102,7 +103,7 @@ class Draft:
         checksum = write_model_file(task.folder / NEW_MODEL_FILE, stored)
         in_use = encode_listing(self.listing()) if ids else None
         summary, text = _summary(report), json_text(report)
-        return NewVersion(task.version, checksum, in_use, sorted(labels), summary, text)
+        return NewVersion(task.version, checksum, in_use, sorted(labels), summary, text, model.kept_threshold)
 
     def _lasting(self, report: dict[str, Any]) -> list[str]:
         passing = {*self.notes, *(self.upload.notes if self.upload else ())}

@@ -51,7 +51,7 @@ def _names_of_unlabelled(draft: Draft, keys: set[str]) -> set[str]:
 def _unasked(draft: Draft, new: list[str]) -> AddAs:
     assert draft.base
     has_name = bool(classes_of(draft.before)) or _normal_name(draft) != _UNNAMED
-    is_of_a_person = has_name and (draft.base.model.of_people or bool(draft.base.model.finder))
+    is_of_a_person = has_name and draft.base.model.of_people
     if (is_of_a_person or draft.base.had_classes) and "normal" not in draft.options:
         return "class"
     raise OptionError(

@@ -44,7 +44,10 @@ class Holdings:
 
 @dataclass(frozen=True)
 class NewVersion:
-    """labels: the key of every class that it names. in_use: None if it has no samples."""
+    """labels: the key of every class that it names. in_use: None if it has no samples.
+
+    threshold: one that had been kept for a model that is imported.
+    """
 
     number: int
     checksum: int
@@ -52,6 +55,7 @@ class NewVersion:
     labels: list[str]
     summary: dict[str, Any]
     report_json: str
+    threshold: float | None = None
 
 
 @dataclass(frozen=True)

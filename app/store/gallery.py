@@ -30,8 +30,8 @@ def gallery(store: Store, reference: str) -> Gallery:
     in_use, held = holdings.listings()
     ids = list(in_use)
     # A report of format 1 knows its suspects only by their place.
-    known = [one for one in report["suspects"] if "id" in one or one["index"] < len(ids)]
-    suspects = {one.get("id") or ids[one["index"]]: one for one in known} if ids else {}
+    known = [one for one in report["suspects"] if one.get("id") or one["index"] < len(ids)]
+    suspects = {one.get("id") or ids[one["index"]]: one for one in known}
     return Gallery(ref, holdings.in_use is not None, in_use, held, suspects, report)
 
 
