@@ -103,7 +103,9 @@ class Draft:
         checksum = write_model_file(task.folder / NEW_MODEL_FILE, stored)
         in_use = encode_listing(self.listing()) if ids else None
         summary, text = _summary(report), json_text(report)
-        return NewVersion(task.version, checksum, in_use, sorted(labels), summary, text, model.kept_threshold)
+        return NewVersion(
+            task.version, checksum, in_use, sorted(labels), summary, text, model.kept_threshold
+        )
 
     def _lasting(self, report: dict[str, Any]) -> list[str]:
         passing = {*self.notes, *(self.upload.notes if self.upload else ())}

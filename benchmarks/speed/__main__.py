@@ -21,6 +21,9 @@ GROUPS = {
     "people": "people:rows",
     "thousands": "people:scaling_rows",
     "scaling": "scaling:rows",
+    "upkeep": "upkeep:people",
+    "upkeep-digits": "upkeep:digits",
+    "upkeep-photos": "upkeep:photos",
 }
 HEADINGS = ("Work", "Ours", "Peer", "Theirs", "Ratio", "Target", "Accuracy", "Peak memory")
 

@@ -35,8 +35,10 @@ def picture(service, name, sample, **query):
 
 
 def test_samples_are_listed_with_their_suspects(service):
-    mislabelled = ("bob/odd.png", png(np.roll(portraits("ann")[0], 2, axis=0)))
-    files = album("ann", "bob") + album("ann", "bob", first=4) + [mislabelled]
+    names = [f"{person}/{at}.png" for person in ("ann", "bob") for at in range(8)] + ["bob/odd.png"]
+    shown = np.concatenate([portraits("ann", 8), portraits("bob", 8), portraits("ann", 1)])
+    noisy = shown // 2 + np.random.default_rng(0).integers(100, size=shown.shape, dtype=np.uint8)
+    files = list(zip(names, map(png, noisy), strict=True))
     service.train("listed", files, **QUICK)
     page = service.client.get("/models/listed/samples?label=bob&limit=2&offset=1").json()
     assert (page["total"], [one["source"] for one in page["samples"]]) == (
