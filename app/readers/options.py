@@ -3,27 +3,37 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Literal, NotRequired, TypedDict
+from typing import Annotated, Literal, NotRequired, TypedDict
 
-from pydantic import BaseModel, Field, PositiveInt, field_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ByteSize,
+    Field,
+    PositiveInt,
+    TypeAdapter,
+    field_validator,
+)
 
 from tensormachines.core.model.preprocessor import Preparer, Preprocessor
 from tensormachines.core.samples import Label, Order
 
 GIB = 1 << 30
 
+Bytes = Annotated[PositiveInt, BeforeValidator(TypeAdapter(ByteSize).validate_python)]  # As 4GiB.
+
 
 class Limits(BaseModel):
     """Bounds on one upload. Each is checked from headers, before the memory is taken."""
 
-    max_unpacked_bytes: PositiveInt = Field(
+    max_unpacked_bytes: Bytes = Field(
         default=32 * GIB, description="Most bytes that the archives of one upload may unpack to."
     )
     max_files: PositiveInt = Field(
         default=500_000, description="Most files in one upload, counting those in archives."
     )
     max_pixels: PositiveInt = Field(default=150_000_000, description="Most pixels in one picture.")
-    max_array_bytes: PositiveInt = Field(
+    max_array_bytes: Bytes = Field(
         default=8 * GIB, description="Most bytes that one array or table may take once read."
     )
     max_nesting: PositiveInt = Field(

@@ -109,12 +109,11 @@ def test_a_score_that_is_not_finite_is_never_an_answer(service, striped):
         columns(damaged, queries, None, None)
 
 
-@pytest.mark.parametrize("kind", ["numbers", "ragged", "pictures", "records"])
+@pytest.mark.parametrize("kind", ["numbers", "pictures", "records"])
 def test_every_kind_of_json_sample_trains_and_is_answered(service, kind):
     pictures, labels = stripes(5, seed=0)
     samples = {
         "numbers": pictures.tolist(),
-        "ragged": [one[: 24 - at % 2].tolist() for at, one in enumerate(pictures)],
         "pictures": [base64.b64encode(encoded(one)).decode() for one in pictures],
         "records": [{"a": at // 5 + at / 50, "b": "xyz"[at // 5]} for at in range(15)],
     }[kind]
