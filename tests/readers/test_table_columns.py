@@ -201,6 +201,11 @@ def test_one_row_whose_last_cell_is_empty(trained):
     assert values.tolist() == [[5, 0, 0, 1, sorted(LOAD)[N // 2 - 1]]]
 
 
+def test_a_lone_row_whose_class_is_called_target_is_no_header():
+    model = model_of(read(csv(False, a=HEAT, b=LOAD, c=["target", "clutter"] * 30)))
+    assert ask({"q.csv": b"1,2,target\n"}, model, labelled=True).labels == ["target"]
+
+
 def test_skipped_rows_keep_their_index(trained):
     files = {"1.csv": b"a,soil,b\n,sand,1\n2,sand,3\n4,,5\n", "2.csv": b"a,soil,b\n1,loam,2\n"}
     queries = ask(files, model_of(trained), skip_incomplete=True)

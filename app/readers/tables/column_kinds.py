@@ -69,7 +69,7 @@ def _is_id(sheet: Sheet, index: int, key: str) -> bool:
     named, maybe = _ID.fullmatch(key), _ID_IF_UNIQUE.fullmatch(key)
     counts = sheet.whole_numbers(index) if named or maybe or index == 0 else None
     if not counts or len(counts) < max(0.9 * counts.total(), 1 if named else _LEAST_ROWS):
-        return bool(counts and named and key)
+        return bool(counts and named and (key or index == 0))
     top = list(counts)[: len(sheet.rows) // 2 + 1]
     long = not sheet.names and min(counts) >= 10_000 > max(sheet.whole_numbers(1), default=0)
     return bool(named or maybe or long) or top == list(range(top[0], top[0] + len(top)))

@@ -51,10 +51,11 @@ def _is_header(name: str, rows: list[Row], has_numbers: bool, known: list[str] |
     filled = [cell for cell in first if cell]
     texts = [(at, cell) for at, cell in enumerate(first) if cell_kind(cell) == "text"]
     lone = [cell for at, cell in texts if not any(row[at : at + 1] == [cell] for row in below)]
-    if {*LABEL_HEADERS[:-1], *map(header_key, known or ())}.intersection(map(header_key, lone)):
-        return True
+    keys = set(map(header_key, lone))
     if not has_numbers:
-        return known is None and lone == filled
+        return lone == filled if known is None else not keys.isdisjoint(map(header_key, known))
+    if below and keys.intersection(LABEL_HEADERS[:-1]):
+        return True
     counting = len(filled) > 2 and filled == list(map(str, range(len(filled))))
     above_numbers = filled[-1] in lone and all(is_number(trimmed(row)[-1]) for row in below)
     values = [value for cell in first if (value := number(cell.replace(",", "."), "point"))]

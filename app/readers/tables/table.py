@@ -40,10 +40,8 @@ class TableReader:
 
     def __post_init__(self) -> None:
         fields = self.options.fields
-        self.labels_elsewhere |= fields.labels is not None or fields.labels_from not in (
-            None,
-            "table",
-        )
+        by_path = fields.labels_from not in (None, "table")
+        self.labels_elsewhere |= by_path or fields.labels is not None
         self._model = self.options.model
         self._encoder: Encoder | None = None
         self._titles: list[str] = []
@@ -122,10 +120,8 @@ class TableReader:
         fields, columns = self.options.fields, layout.columns
         encodings = encodings_of(columns)
         if self._encoder is None:
-            self._encoder, self._titles = (
-                Encoder(encodings),
-                list(map(sheet.title, columns["features"])),
-            )
+            self._encoder = Encoder(encodings)
+            self._titles = list(map(sheet.title, columns["features"]))
         for_model = self.options.model is not None
         self._check_fit(sheet, columns)
         label = columns["label"] if self.labelled and not self.labels_elsewhere else None
