@@ -26,6 +26,7 @@ from tensormachines.app.http.routes import (
     jobs,
     models,
     predict,
+    previews,
     samples,
     thresholds,
     train,
@@ -43,7 +44,10 @@ from tensormachines.app.tuning import tune_process
 
 logger = logging.getLogger("tensormachines")
 
-_ROUTES = (train, predict, verify, jobs, models, thresholds, samples, classes, v2, health, console)
+_ROUTES = (
+    *(train, predict, verify, jobs, models, thresholds, samples, classes, v2, health),
+    *(console, previews),
+)
 
 
 def create_app(settings: Settings) -> FastAPI:

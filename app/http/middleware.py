@@ -12,7 +12,7 @@ from tensormachines.app.http.routes.predict import predict
 
 _OWN_FOLDERS = (
     *("console", "docs", "evaluate", "explain", "health", "jobs", "metrics", "models"),
-    *("predict", "train", "v2", "verify"),
+    *("predict", "preview", "train", "v2", "verify"),
 )
 
 

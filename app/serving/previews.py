@@ -1,0 +1,115 @@
+"""What the console shows of an upload: the training set that it is read as, and its samples."""
+
+import base64
+import io
+from collections import defaultdict
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from tensormachines.app.readers import Columns, Dataset, read_training, shown_row
+from tensormachines.app.serving.reading import Reading
+from tensormachines.app.store.pictures import as_picture
+from tensormachines.core.model.preprocessor import Preprocessor
+from tensormachines.core.preprocessing.images import shrink
+from tensormachines.core.preprocessing.input_spec import InputSpec
+from tensormachines.core.samples import Array, Label, Samples
+
+THUMBNAIL_SIDE = 96
+
+_EXAMPLES = 6
+_CLASSES_WITH_EXAMPLES = 40
+_MOST_COLUMNS = 40
+
+
+def training_preview(reading: Reading) -> dict[str, Any]:
+    options = replace(reading.options, prepare=Preprocessor(THUMBNAIL_SIDE))
+    dataset = read_training(reading.source.uploads, options, reading.limits)
+    samples = dataset.samples
+    is_table = not samples.pictures and samples.values[0].ndim == 1
+    members: dict[Label | None, list[int]] = defaultdict(list)
+    for index, label in enumerate(dataset.labels or [None] * len(samples)):
+        members[label].append(index)
+    illustrated = [] if is_table else list(members)[:_CLASSES_WITH_EXAMPLES]
+    examples = {
+        label: [_encoded(samples.values[at], THUMBNAIL_SIDE) for at in members[label][:_EXAMPLES]]
+        for label in illustrated
+    }
+    classes = [
+        {"label": label, "count": len(indices), "examples": examples.get(label, [])}
+        for label, indices in members.items()
+    ]
+    return {
+        "kind": "pictures" if samples.pictures else "rows" if is_table else "arrays",
+        "n_samples": len(samples),
+        "n_test": len(dataset.test.samples) if dataset.test else 0,
+        "classes": classes,
+        "labels_from": dataset.labels_from,
+        "table": _table(dataset) if is_table else None,
+        "skipped": dataset.skipped,
+        "notes": dataset.notes,
+    }
+
+
+def _table(dataset: Dataset) -> dict[str, Any]:
+    columns = dataset.columns
+    rows = [_row(columns, values) for values in dataset.samples.values[:_EXAMPLES]]
+    return {
+        "rows": [row[:_MOST_COLUMNS] for row in rows],
+        "n_columns": len(rows[0]),
+        "labels": dataset.labels and dataset.labels[:_EXAMPLES],
+        "names": columns and columns["names"],
+        "label_position": columns and columns["label"],
+    }
+
+
+def _row(columns: Columns | None, values: Array) -> list[tuple[str, Any]]:
+    """As pairs, since JavaScript reorders the members of an object whose names are numbers."""
+    if columns:
+        return list(shown_row(columns, values).items())
+    return [(f"column {number}", value) for number, value in enumerate(values.tolist(), 1)]
+
+
+def feature_names(columns: Columns | None, length: int) -> list[str]:
+    """A name for each number of a row as the model gets it, where a category has several."""
+    names = [name for name, _ in _row(columns, np.zeros(length))]
+    if not columns or "encodings" not in columns:
+        return names
+    return [
+        f"{name}: {part}" if "categories" in encoding or len(encoding["fill"]) > 1 else name
+        for name, encoding in zip(names, columns["encodings"], strict=True)
+        for part in encoding.get("categories", range(1, len(encoding["fill"]) + 1))
+    ]
+
+
+def sample_previews(
+    reading: Reading, spec: InputSpec | None, side: int, wanted: slice
+) -> list[dict[str, Any]]:
+    """Each input as a picture or a row, in the order of /predict's `index`. spec: of the model."""
+    options = replace(reading.options, prepare=Preprocessor(side))
+    queries = replace(reading, options=options).queries()
+    columns = options.model.columns if options.model else None
+    inputs = [one for part in queries.parts for one in _in_model_shape(part, spec)]
+    previews: list[dict[str, Any]] = []
+    for values, size in zip(inputs[wanted], queries.sizes[wanted], strict=True):
+        if values.ndim == 1:
+            previews.append({"row": _row(columns, values)})
+        else:
+            height, width = size or values.shape[:2]
+            previews.append({"picture": _encoded(values, side), "width": width, "height": height})
+    return previews
+
+
+def _in_model_shape(part: Samples, spec: InputSpec | None) -> Array | list[Array]:
+    return spec.folded(part) if spec and not part.pictures else part.values
+
+
+def _encoded(values: Array, side: int) -> str:
+    """In base64. Thumbnails of photos are many, and a large picture may be sent back to explain."""
+    is_levels = values.dtype == np.uint8 and values.shape[2:] in ((), (3,))
+    picture = Image.fromarray(shrink(values if is_levels else as_picture(values), side))
+    is_thumbnail = THUMBNAIL_SIDE <= max(picture.size) <= side <= 2 * THUMBNAIL_SIDE
+    picture.save(file := io.BytesIO(), "JPEG" if is_thumbnail else "PNG", compress_level=1)
+    return base64.b64encode(file.getvalue()).decode()
