@@ -168,6 +168,9 @@ class Evaluation(ModelAnswer):
     suggested_threshold: float | None = Field(
         description="The one with the fewest misses plus false alarms. Null without anomalies."
     )
+    anomalous_scores: list[float] = Field(
+        description="The scores of the anomalies, ascending; at most 1,000, evenly spread."
+    )
     skipped: list[SkippedFile] = Field([], description="Files left out, faceless photos included.")
 
 

@@ -7,10 +7,11 @@ import numpy as np
 from tensormachines.core.samples import Array
 
 _MOST_POINTS = 200
+_MOST_SCORES = 1000
 
 
 def threshold_curve(ordinary: Array, anomalous: Array) -> dict[str, Any]:
-    """`curve` and `suggested_threshold`, from the scores of both kinds of sample.
+    """`curve`, `suggested_threshold` and `anomalous_scores`, from both kinds of sample.
 
     Each threshold lies halfway between two scores. The suggestion has the fewest misses plus
     false alarms, as shares; among equals, the most room on both sides.
@@ -32,7 +33,16 @@ def threshold_curve(ordinary: Array, anomalous: Array) -> dict[str, Any]:
         }
         for at in shown
     ]
-    return {"curve": curve, "suggested_threshold": suggested}
+    return {
+        "curve": curve,
+        "suggested_threshold": suggested,
+        "anomalous_scores": _evenly_spread(anomalous),
+    }
+
+
+def _evenly_spread(scores: Array) -> list[float]:
+    kept = np.linspace(0, len(scores) - 1, min(len(scores), _MOST_SCORES)).round().astype(int)
+    return [float(score) for score in np.sort(scores)[kept]]
 
 
 def _shares_past(scores: Array, thresholds: Array) -> Array:
