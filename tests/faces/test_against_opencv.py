@@ -1,0 +1,43 @@
+"""The detector's decoding, the alignment and the rewritten graph, beside their reference."""
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from benchmarks.people import OpenCV, lfw
+from tensormachines.core.faces import aligned, alignment, landmarks, yunet
+
+pytest.importorskip("cv2")
+
+
+@pytest.fixture
+def seen(run, lfw_at_hand):
+    """OpenCV, and for some photos the picture as RGB and as BGR with its faces."""
+    peer = OpenCV()
+    found = [peer.faces(album[0]) for album in list(lfw(part="development").values())[:8]]
+    return peer, [(picture[..., ::-1].copy(), picture, faces) for picture, faces in found]
+
+
+def test_one_look_gives_the_same_boxes_landmarks_and_scores(run, seen):
+    for rgb, _, theirs in seen[1]:
+        ours = yunet.distinct(yunet.detect(rgb, run, 0.8))
+        corners = ours.centres - ours.sizes / 2
+        rows = np.column_stack([corners, ours.sizes, ours.landmarks.reshape(-1, 10), ours.scores])
+        np.testing.assert_allclose(rows, theirs, atol=2e-3)
+
+
+def test_the_same_landmarks_give_the_same_cut_and_embedding(run, seen):
+    peer, photos = seen
+    for rgb, bgr, (face, *_) in photos:
+        pose = alignment.pose_of(alignment.as_points(face[4:14].reshape(5, 2)))
+        theirs = peer.recogniser.alignCrop(bgr, face)[..., ::-1]
+        assert np.abs(alignment.cut(Image.fromarray(rgb), pose) - theirs.astype(int)).mean() < 1
+        embedding = aligned.embed(theirs.copy(), run)
+        np.testing.assert_allclose(embedding, peer.embed(bgr, face), atol=1e-5)
+
+
+def test_the_second_look_stays_near_the_first(run, seen):
+    for rgb, _, (face, *_) in seen[1]:
+        theirs = alignment.as_points(face[4:14].reshape(5, 2))
+        ours = landmarks.find_faces(Image.fromarray(rgb), run)
+        assert min(np.abs(one.landmarks - theirs).mean() for one in ours) < 0.06 * face[2]
