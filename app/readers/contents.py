@@ -13,10 +13,14 @@ from tensormachines.app.readers.formats.walk import walk
 from tensormachines.app.readers.guards import Allowance, blaming
 from tensormachines.app.readers.images.files import PictureFile, PictureFiles
 from tensormachines.app.readers.images.masks import Masks
+from tensormachines.app.readers.labels.words import split_of
 from tensormachines.app.readers.options import ReadOptions
 from tensormachines.app.readers.results import Upload
 from tensormachines.core.errors import DataError
+from tensormachines.core.model.preprocessor import Prepared
 from tensormachines.core.samples import Array, Skipped
+
+NOT_DECODED = [Prepared((0, 0), [], [], None, 0)]
 
 
 class TableFile(NamedTuple):
@@ -36,6 +40,7 @@ class Contents:
     picture_tables: the other columns of tables that hold pictures, by the table's name.
     unread: files that could not be read, and whether their format is one for samples.
     legacy_names: the bytes of the paths whose encoding had to be assumed.
+    skips_training: pictures under a folder called train are listed, with the values NOT_DECODED.
     """
 
     options: ReadOptions
@@ -50,6 +55,7 @@ class Contents:
     skipped: list[Skipped] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     names: str = "`files`"
+    skips_training: bool = False
 
     def __post_init__(self) -> None:
         self.masks = Masks(self.options, self.allowance)
@@ -76,7 +82,11 @@ class Contents:
     def add_picture(self, file: File) -> None:
         picture = PictureFile(file.path, file.kind, file.read(self.allowance))
         self.samples.append(samples := FileSamples(file.path, [], file.archive))
-        if not self.masks.hold(picture, samples):
+        if self.masks.hold(picture, samples):
+            return
+        if self.skips_training and "train" in map(split_of, samples.folders):
+            samples.values, samples.single = NOT_DECODED, True
+        else:
             self._pictures.start(picture, samples)
 
     def add_array(self, file: File, values: Array) -> None:

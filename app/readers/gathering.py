@@ -57,16 +57,21 @@ def _settle_arrays(contents: Contents) -> list[LabelList]:
     arrays, options = contents.lone_arrays, contents.options
     vectors = {file.path: one for file, one in arrays if one.size == max(one.shape, default=0)}
     named = [file.path for file, _ in arrays if names_labels(file.path)]
-    paired = named or (len(arrays) == 2 and len(vectors) == 1 and options.model is None)
-    if paired and 1 < len(arrays) == len(contents.samples) <= _MOST_PAIRED_FILES:
-        files = named_samples(
-            "the upload", {file.path: loaded(one) for file, one in arrays}, options
-        )
+    if _are_one_set(contents, bool(named), len(vectors)):
+        stored = {file.path: loaded(one) for file, one in arrays}
+        files = named_samples("the upload", stored, options)
         contents.samples = [replace(file, path=str(file.key), key=None) for file in files]
         return []
     labels = [path for path in named if path in vectors and len(contents.samples) > 1]
     _orient_arrays(contents, [(file, one) for file, one in arrays if file.path not in labels])
     return [LabelList(path, array_labels(path, vectors[path]), is_array=True) for path in labels]
+
+
+def _are_one_set(contents: Contents, any_named: bool, vectors: int) -> bool:
+    """A few arrays, of which some are labels, are read like the arrays of one file."""
+    count = len(contents.lone_arrays)
+    paired = any_named or (count == 2 and vectors == 1 and contents.options.model is None)
+    return paired and 1 < count == len(contents.samples) <= _MOST_PAIRED_FILES
 
 
 def _orient_arrays(contents: Contents, arrays: list[tuple[FileSamples, Array]]) -> None:
@@ -81,8 +86,7 @@ def _orient_arrays(contents: Contents, arrays: list[tuple[FileSamples, Array]]) 
 
 
 def _each_is_one_sample(contents: Contents, arrays: list[tuple[FileSamples, Array]]) -> bool:
-    fields, shapes = contents.options.fields, {values.shape for _, values in arrays}
-    file, first = arrays[0]
+    fields, (file, first) = contents.options.fields, arrays[0]
     if fields.sample_axis is not None or first.ndim == 0:
         return False
     if len(arrays) == 1:
@@ -94,14 +98,20 @@ def _each_is_one_sample(contents: Contents, arrays: list[tuple[FileSamples, Arra
         return False
     if isinstance(fields.labels, list) and len(fields.labels) != len(arrays):
         return len(fields.labels) != sum(len(values) for _, values in arrays if values.ndim)
-    if len(arrays) <= 3 and all(split_and_role(one.path)[0] for one, _ in arrays):
+    if _are_stacks(arrays):
         return False
-    stacks = first.ndim > 2 and len(shapes) > 1 and len({shape[1:] for shape in shapes}) == 1
-    if not stacks:
-        contents.notes.append(
-            "Each array file was read as one sample; `sample_axis=first` reads each as many."
-        )
-    return not stacks
+    contents.notes.append(
+        "Each array file was read as one sample; `sample_axis=first` reads each as many."
+    )
+    return True
+
+
+def _are_stacks(arrays: list[tuple[FileSamples, Array]]) -> bool:
+    """The parts of a split, or matrices of one shape in different numbers."""
+    if len(arrays) <= 3 and all(split_and_role(file.path)[0] for file, _ in arrays):
+        return True
+    shapes = {values.shape for _, values in arrays}
+    return arrays[0][1].ndim > 2 and len(shapes) > 1 == len({shape[1:] for shape in shapes})
 
 
 def prepare_arrays(file: FileSamples, options: ReadOptions) -> None:

@@ -7,7 +7,7 @@ from itertools import groupby
 import numpy as np
 
 from tensormachines.app.readers import deadline
-from tensormachines.app.readers.contents import Contents
+from tensormachines.app.readers.contents import NOT_DECODED, Contents
 from tensormachines.app.readers.file_samples import (
     FileSamples,
     is_one_sample,
@@ -20,7 +20,7 @@ from tensormachines.app.readers.gathering import gather, prepare_arrays
 from tensormachines.app.readers.guards import Allowance
 from tensormachines.app.readers.labels.labelling import label_samples
 from tensormachines.app.readers.labels.splits import held_out_part
-from tensormachines.app.readers.labels.values import one_each
+from tensormachines.app.readers.labels.values import as_model_spells, one_each
 from tensormachines.app.readers.options import Limits, ReadOptions
 from tensormachines.app.readers.results import Faceless, Queries, Upload
 from tensormachines.core.errors import DataError
@@ -34,14 +34,13 @@ def read_queries(
     uploads: Sequence[Upload], options: ReadOptions, limits: Limits, *, labelled: bool = False
 ) -> Queries:
     """If `labelled`, a set that is split gives only its test part."""
-    contents = Contents(options, Allowance(limits, options.memory))
-    with deadline.reading(uploads):
-        contents.read([upload for upload in uploads if upload.field == "files"])
-        lists = gather(contents, uploads, labelled=labelled)
-        if labelled:
-            label_samples(contents, lists, uploads)
     if labelled:
+        # Decoding the training part, and running networks on it, would be most of the work.
+        contents = _read(uploads, options, limits, labelled=True, skips_training=True)
+        if any(file.values is NOT_DECODED for file in _evaluated(contents)):
+            contents = _read(uploads, options, limits, labelled=True)  # train was no part
         return _labelled_queries(contents)
+    contents = _read(uploads, options, limits, labelled=False)
     for table in contents.tables:
         if table.archive is None and "/" not in table.path:
             raise DataError(f"{table.path} is text among pictures or arrays: send it by itself.")
@@ -49,8 +48,29 @@ def read_queries(
     return _queries(contents.samples, options, contents.skipped, labelled=False, named=True)
 
 
+def _read(
+    uploads: Sequence[Upload],
+    options: ReadOptions,
+    limits: Limits,
+    *,
+    labelled: bool,
+    skips_training: bool = False,
+) -> Contents:
+    contents = Contents(options, Allowance(limits, options.memory), skips_training=skips_training)
+    with deadline.reading(uploads):
+        contents.read([upload for upload in uploads if upload.field == "files"])
+        lists = gather(contents, uploads, labelled=labelled)
+        if labelled:
+            label_samples(contents, lists, uploads)
+    return contents
+
+
+def _evaluated(contents: Contents) -> list[FileSamples]:
+    return held_out_part(contents.samples) or contents.samples
+
+
 def _labelled_queries(contents: Contents) -> Queries:
-    files = held_out_part(contents.samples) or contents.samples
+    files = _evaluated(contents)
     if part := files[0].split:
         contents.skip(contents.names, f"All but the {part} part, which is what was evaluated.")
     for file in files:
@@ -58,7 +78,15 @@ def _labelled_queries(contents: Contents) -> Queries:
             raise _no_labels(file.path)
     queries = _queries(files, contents.options, contents.skipped, labelled=True, named=True)
     masks = contents.masks.of(files, contents.samples)
-    return replace(queries, masks=masks and [masks[index] for index in queries.indices])
+    trained = {
+        label for file in contents.samples if file.split == "train" for label in file.labels or ()
+    }
+    return replace(
+        queries,
+        labels=as_model_spells(queries.labels, contents.options.model),
+        masks=masks and [masks[index] for index in queries.indices],
+        normal=trained.pop() if len(trained) == 1 else None,
+    )
 
 
 def npy_queries(body: bytes, options: ReadOptions, limits: Limits) -> Queries:
@@ -77,6 +105,7 @@ def json_queries(
         if options.fields.labels is None:
             raise _no_labels("The body")
         labels = one_each("`labels`", options.fields.labels, count, lenient=False)
+        labels = as_model_spells(labels, options.model)
     if not isinstance(samples, list) and not options.prepare.needs_pictures:
         nothing = [None] * count
         part = Samples(samples, False, options.fields.order)

@@ -54,6 +54,7 @@ class Queries:
     parts: runs of samples that a model can take in one call.
     indices, sources, boxes, sizes, labels: one entry for each sample of the parts. The faces of a
         photo share an index. Boxes and sizes (height, width) are those of the upright original.
+    normal: the label of the upload's training part, if it has just one.
     """
 
     parts: list[Samples]
@@ -65,3 +66,4 @@ class Queries:
     faceless: Sequence[Faceless] = ()
     skipped: Sequence[Skipped] = ()
     masks: Masks = None
+    normal: Label | None = None

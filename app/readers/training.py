@@ -12,7 +12,7 @@ from tensormachines.app.readers.gathering import gather, prepare_arrays
 from tensormachines.app.readers.guards import Allowance
 from tensormachines.app.readers.labels.labelling import label_samples
 from tensormachines.app.readers.labels.splits import held_out_part
-from tensormachines.app.readers.labels.values import checked_labels
+from tensormachines.app.readers.labels.values import as_model_spells, checked_labels
 from tensormachines.app.readers.options import Limits, ReadOptions
 from tensormachines.app.readers.results import Dataset, LabelSource, Upload
 from tensormachines.core.errors import DataError
@@ -37,21 +37,26 @@ def read_training(
     held_out = held_out_part(contents.samples)
     if source != "none" and not all(file.labels for file in held_out):
         held_out = []
+    _note_unused(contents, held_out[0].split if held_out else None)
+    dataset = _dataset(training, contents, source)
+    return replace(dataset, test=_dataset(held_out, contents, source) if held_out else None)
+
+
+def _note_unused(contents: Contents, tested: str | None) -> None:
     for part, name in (("val", "validation"), ("test", "test")):
         files = [file for file in contents.samples if file.split == part]
-        if files and not (held_out and held_out[0].split == part):
+        if files and part != tested:
             cause = "" if all(file.labels for file in files) else ", since they have no labels"
             count = sum(map(len, files))
             contents.notes.append(f"The {count} samples of the {name} part were not used{cause}.")
-    dataset = _dataset(training, contents, source)
-    return replace(dataset, test=_dataset(held_out, contents, source) if held_out else None)
 
 
 def _dataset(files: list[FileSamples], contents: Contents, source: LabelSource) -> Dataset:
     for file in files:
         prepare_arrays(file, contents.options)
     sources = [name for file in files for name in file.sources()]
-    labels, groups = _joined(files, "labels"), _joined(files, "groups")
+    labels = as_model_spells(_joined(files, "labels"), contents.options.model)
+    groups = _joined(files, "groups")
     if any(isinstance(file.values, list) for file in files):
         samples = samples_of(_pictures(files))
     else:
@@ -89,7 +94,9 @@ def _stacked(files: list[FileSamples], contents: Contents) -> Array:
             )
         if values.ndim == 2 and file.order != first.order and not contents.options.fields.order:
             raise DataError(
-                f"{file.path} and {first.path} flatten their rows differently: give `order`."
+                f"{file.path} and {first.path} flatten their rows differently: give `order`.",
+                field="order",
+                choices=["row", "column"],
             )
     if len(arrays) == 1 and arrays[0].flags.c_contiguous:
         return arrays[0]

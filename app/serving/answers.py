@@ -147,6 +147,8 @@ def evaluation(
 ) -> dict[str, Any]:
     if not queries.parts:
         raise OptionError("No face was found in any of the pictures: send some that show one.")
+    if normal is None and model.normal in (None, queries.normal):
+        normal = queries.normal
     samples, masks = _joined(model, queries.parts), queries.masks
     metrics = evaluate(model, samples, queries.labels, normal, false_alarm_rate, masks=masks)
     faceless = [{"source": one.source or "", "reason": no_face(one)} for one in queries.faceless]

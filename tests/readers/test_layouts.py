@@ -335,3 +335,18 @@ def test_parquet_of_pictures():
     assert "max_files" in refusal(files, TooLargeError, limits=Limits(max_files=3))
     assert "max_pixels" in refusal(files, TooLargeError, limits=Limits(max_pixels=19))
     assert "p.parquet[0] has no picture" in refusal({"p.parquet": parquet([{"image": b"?"}])})
+
+
+def test_evaluating_does_not_decode_the_training_part():
+    cut = {"train/good/1.png": picture(noise(9, 9))[:50]}
+    queries = ask(cut | pictures("test/dent/1.png"), ONE_CLASS, labelled=True)
+    assert (queries.labels, queries.normal) == (["dent"], "good")
+    vehicles = ask(pictures("car/1.png", "train/1.png"), ONE_CLASS, labelled=True)
+    assert [one[0, 0] for one in vehicles.parts[0].values] == [0, 1]
+    assert (vehicles.labels, vehicles.normal) == (["car", "train"], None)
+
+
+def test_labels_are_spelled_as_a_stored_model_has_them():
+    model = ModelInput((4, 3), True, classes=["red\u00a0rose", "lily"])
+    files = pictures("red rose/1.png", "lily/1.png")
+    assert read(files, model).labels == ask(files, model, labelled=True).labels == model.classes

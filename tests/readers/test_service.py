@@ -175,3 +175,26 @@ def test_missing_values_and_an_id_in_a_real_table(service):
     ]
     assert (report["n_samples"], report["sample_shape"], report["classes"]) == (683, [9], [2, 4])
     assert answers(service, "/evaluate", "read-id", files, skip_incomplete=True)["accuracy"] > 0.95
+
+
+def test_an_inspection_set_with_only_defects_to_test(service):
+    good, spot = STACK[LABELS == 1], np.zeros((20, 16), "u1")
+    spot[5:9, 5:9] = 255
+    files = {f"train/good/{at}.png": picture(one) for at, one in enumerate(good)}
+    for kind in ("dent", "stain"):
+        files[f"test/{kind}/0.png"] = picture(good[0] | spot)
+        files[f"ground_truth/{kind}/0_mask.png"] = picture(spot)
+    report = service.train("read-parts", [("a.zip", zipped(files))])["report"]
+    assert (report["n_samples"], report["test"]["n_anomalies"]) == (6, 2)
+    assert answers(service, "/evaluate", "read-parts", {"a.zip": zipped(files)})["n_anomalies"] == 2
+    alone = {name: content for name, content in files.items() if name.startswith("test")}
+    problem = post(service, "/evaluate?model=read-parts", alone).json()
+    assert (problem["field"], problem["choices"]) == ("normal", ["dent", "stain", "good"])
+    assert answers(service, "/evaluate", "read-parts", alone, normal="good")["n_anomalies"] == 2
+
+
+def test_a_question_reaches_the_client_through_a_job(service):
+    files = {f"exp{label}_{at}.png": picture(STACK[at]) for at, label in enumerate(LABELS)}
+    problem = post(service, "/train?wait=true", files).json()
+    assert (problem["status"], problem["field"]) == (422, "labels_from")
+    assert problem["choices"] == ["names", "none"]

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import orjson
 
+from tensormachines.app.readers.options import ModelInput
 from tensormachines.core.errors import DataError, OptionError
 from tensormachines.core.samples import Array, Label, label_key, plain_label
 
@@ -21,6 +22,13 @@ _LIST_FIELDS = ("labels", "groups", "ignore_columns", "keep_columns")
 def tidy(text: str) -> str:
     """Without the differences that nobody sees: outer, no-break and zero-width spaces."""
     return (text if text.isascii() else text.translate(_SPACES)).strip()
+
+
+def as_model_spells(labels: list[Label] | None, model: ModelInput | None) -> list[Label] | None:
+    """A stored model may have classes whose names `tidy` would change."""
+    names = [name for name in model.classes if isinstance(name, str)] if model else []
+    spelled = {tidy(name): name for name in names if tidy(name) != name and tidy(name) not in names}
+    return [spelled.get(str(one), one) for one in labels] if labels and spelled else labels
 
 
 def text_label(text: str) -> Label:
