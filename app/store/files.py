@@ -70,7 +70,7 @@ def read_model_file(path: Path, checksum: int | None = None) -> StoredModel:
     content = read_file(path, f"The model file {path.parent.name}/{path.name}", checksum)
     model = Model.from_dict(content["model"])
     if "cropped" in content:  # format 1
-        content["crop"] = "face" if content.pop("cropped") else "none"
+        content["crop"] = "face" if content.pop("cropped") else "auto"
         content["had_classes"] = bool(model.classes)
     return StoredModel(**{**content, "model": model})
 

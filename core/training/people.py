@@ -131,8 +131,8 @@ def _fit_head(
 def _folds(data: TrainingSet, people: Array, seed: int) -> tuple[Array, str]:
     """No fold takes all of anyone's photos. Stray photos are held out too, to be suspected."""
     usable, folds = people >= 0, np.zeros(len(data), int)
-    is_small = len(data) <= MOST_FOR_ALL_FOLDS
-    count = FOLDS if is_small else -(-len(data) // MOST_HELD_OUT)
+    is_small = len(data) <= MOST_FOR_ALL_FOLDS or data.n_folds is not None
+    count = (data.n_folds or FOLDS) if is_small else -(-len(data) // MOST_HELD_OUT)
     groups = np.unique(data.groups[usable], return_inverse=True)[1]
     folds[usable] = splits.make_folds(people[usable], groups, count, seed)
     for fold in range(folds.max() + 1 if is_small else 1):

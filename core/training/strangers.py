@@ -3,6 +3,7 @@
 No stranger is at hand, so classes are left out in turn and play the part.
 """
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,9 @@ from tensormachines.core.options import PEOPLE_STRANGER_RATE, Options
 from tensormachines.core.samples import Array, members_of
 from tensormachines.core.selection.dataset import TrainingSet
 from tensormachines.core.selection.recipe import Recipe
+from tensormachines.core.selection.trials import Candidate
 from tensormachines.core.solvers.fit import held_out_scores
+from tensormachines.core.solvers.kernel_ridge import fit_leaving_out, has_closed_form
 from tensormachines.core.training.result import Result
 
 FEWEST_CLASSES = 3
@@ -52,27 +55,39 @@ def leave_classes_out(
     recipe: Recipe, result: Result, data: TrainingSet, seed: int, decides: bool
 ) -> StrangerCurve | None:
     """decides: whether the threshold will rest on it, which is worth more work."""
-    head, compute = result.head, data.features.compute
+    head = result.head
     if not isinstance(head, Classifier) or data.n_classes < FEWEST_CLASSES:
         return None
     size, most_folds = TO_DECIDE if decides else TO_REPORT
     chosen = _even_subset(data.classes, size, seed)
     some, present = data.take(chosen), np.unique(data.classes[chosen])
-    tensors, count = head.view.transform(some.features), min(most_folds, some.n_classes)
-    (part,) = recipe.parts
-    copied, classes = (
-        part.with_copies(some.features, tensors, some.classes)
-        if decides
-        else (tensors, some.classes)
-    )
-    (scores,) = held_out_scores(
-        copied, classes, [part.spec], classes % count, memory_budget=compute.memory_budget
-    )
-    scores = scores[: len(some)]
+    tensors = head.view.transform(some.features)
+    part = replace(recipe.parts[0], shifted=recipe.parts[0].shifted and decides)
+    scores, count = _without_own_class(part, some, tensors, most_folds)
     offsets = tensors.reshape(len(some), -1) - head.centres[present[scores.argmax(axis=1)]]
     strangers = result.anomaly.score(class_signals(scores, np.vecdot(offsets, offsets)))
     rivals = some.n_classes * (1 - 1 / count)
     return _curve(strangers, some.n_classes, rivals / data.n_classes)
+
+
+def _without_own_class(
+    part: Candidate, data: TrainingSet, tensors: Array, most_folds: int
+) -> tuple[Array, int]:
+    """Scores (sample, class) from machines that never saw the class, and how many there were."""
+    if has_closed_form(part.spec) and part.spec.multiclass == "ovr":
+        plain = replace(part, mirrored=False)
+        tensors, classes = plain.with_copies(data.features, tensors, data.classes)
+        mirrors = part.view.mirror(tensors) if part.mirrored else None
+        scores = fit_leaving_out(tensors, mirrors, classes, classes, part.spec).held_out
+        assert scores is not None
+        scores[np.arange(len(classes)), classes] = scores.min() - 1
+        return scores[: len(data)], data.n_classes
+    count, budget = min(most_folds, data.n_classes), data.features.compute.memory_budget
+    tensors, classes = part.with_copies(data.features, tensors, data.classes)
+    (scores,) = held_out_scores(
+        tensors, classes, [part.spec], classes % count, memory_budget=budget
+    )
+    return scores[: len(data)], count
 
 
 def strangers_report(model: Model, threshold: float) -> dict[str, Any]:

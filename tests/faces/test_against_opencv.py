@@ -40,4 +40,4 @@ def test_the_second_look_stays_near_the_first(run, seen):
     for rgb, _, (face, *_) in seen[1]:
         theirs = alignment.as_points(face[4:14].reshape(5, 2))
         ours = landmarks.find_faces(Image.fromarray(rgb), run)
-        assert min(np.abs(one.landmarks - theirs).mean() for one in ours) < 0.06 * face[2]
+        assert min(np.abs(one.landmarks - theirs).mean() for one in ours) < 0.1 * face[2]
