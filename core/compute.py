@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from tensormachines.core.originals import Networks, no_networks
@@ -43,6 +43,16 @@ class Compute:
         finally:
             pool.shutdown(cancel_futures=True)
         return results
+
+    def never_backwards(self) -> "Compute":
+        """For a run whose steps each count their own progress from 0."""
+        highest = 0.0
+
+        def progress(share: float, stage: str) -> None:
+            nonlocal highest
+            self.progress(highest := max(highest, share), stage)
+
+        return replace(self, progress=progress)
 
     def during(self, start: float, end: float) -> "Compute":
         """For a step that covers this stretch of the progress."""

@@ -49,15 +49,16 @@ class OptionFields:
     rank: Size | Literal["full", "auto"] | None = field(
         default=None,
         metadata=_option(
-            "The rank of each plane: a number, `full` or `auto`. Left out: 1 for a named "
-            "algorithm, and chosen for `auto`.",
+            "The rank of each plane: a number, `full` or `auto`. Left out: chosen for `auto`; "
+            "for a named algorithm, the lowest that validates about as well as any.",
             _ALTERNATING,
         ),
     )
-    features: Literal["auto", "raw", "gradients", "face"] = field(
+    features: Literal["auto", "raw", "gradients", "face", "photo", "photo+gradients"] = field(
         default="auto",
         metadata=_option(
-            "Train on the values as they are, their gradients, or embeddings of faces."
+            "What the machine sees: the values as they are, their gradients, embeddings of faces, "
+            "or a network's features of everyday photos, alone or with the gradients."
         ),
     )
     shape: Shape | None = field(
@@ -126,6 +127,12 @@ class OptionFields:
             "One against the rest, or one against one. Left out, chosen.", _CLASSIFIERS
         ),
     )
+    folds: Annotated[int, Interval(ge=2, le=100)] | None = field(
+        default=None,
+        metadata=_option(
+            "Validate on this many seeded folds, the same for every algorithm. Left out, chosen."
+        ),
+    )
     seed: Annotated[int, Interval(ge=0, lt=2**32)] = field(
         default=0, metadata=_option("Seeds whatever is random in training.")
     )
@@ -176,9 +183,6 @@ class Options(OptionFields):
         """None where it is left to be chosen."""
         linear = algorithm in ("lls-tstm", "tstm", "stm")
         return self.kernel or (None if algorithm == "auto" else "linear" if linear else "rbf")
-
-    def rank_of(self) -> int | Literal["full", "auto"]:
-        return self.rank or ("auto" if self.algorithm == "auto" else 1)
 
     def check_applies_to(self, algorithm: str) -> None:
         for option in fields(self):

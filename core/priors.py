@@ -34,6 +34,22 @@ OTHER_VIEW = 1.0
 GRADIENTS = ViewPriors({2.0: 0.0, 1.0: 0.2, None: 0.2}, ridge=0.01, variant=0.1)
 RAW = ViewPriors({1.0: 0.0, 2.0: 0.0, 0.6: 0.1, 4.0: 0.5, None: 0.25}, 0.1, OTHER_VIEW)
 STANDARDISED = ViewPriors({0.75: 0.0, 2.0: 0.0, 4.0: 0.5, None: 0.25}, 0.1, OTHER_VIEW)
+# Tokens are noisy in the few directions that a handful of photos span, so they want more ridge.
+PHOTO = ViewPriors({2.0: 0.0, None: 0.2}, ridge=0.1, variant=1.0)
+PHOTO_AND_GRADIENTS = ViewPriors({2.0: 0.0, None: 0.2}, ridge=0.1, variant=1.0)
+# The variances of the class token, the mean patch and the patches' spread: for classes that differ
+# in their subject, and in their surface.
+PHOTO_WEIGHTS = ((1.0, 0.03, 0.3), (1.0, 0.5, 1.0))
+# Once a network has been paid for, it is likelier to hold on new photos than a cheap view is.
+COSTLY = -1.0
+# Smaller pictures hold too little for the network to be worth its time.
+LEAST_PHOTO_SIDE = 64
+# No network is tried where cheap views err this seldom, as counted or as their margins promise.
+FEW_ERRORS, FEW_ERRORS_BY_MARGIN = 0.015, 0.005
+# With one picture a class, gradients serve where the classes' pictures correlate this much.
+ALIGNED = 0.4
+# The correlation of two photos of a class, in the network's features.
+LIKENESS_OF_PHOTOS = 0.35
 # Cells a side, the likeliest first. Fine cells win under harsh light, coarse ones on textures.
 GRADIENT_SIDES, FINER_SIDES, COARSER_SIDES = (9, 6, 12), (17, 24), (3, 1)
 # Further grids are not tried where all samples together would have more cells than this.
@@ -56,7 +72,7 @@ RIDGE_DECADE = 0.4
 # Mirrors help more often than not, even where a small set cannot show it; shifts cost time.
 MIRRORED, SHIFTED = -0.05, 0.05
 # With few entries, a class between others is hard to part from all the rest; pairs grow fast.
-MOST_CLASSES_TO_SCREEN_IN_PAIRS = 6
+FEW_CLASSES = 6
 # A view of up to this many entries costs little to try at every σ, and its rank depends on σ.
 CHEAP_VIEW_ENTRIES = 1000
 # Below this accuracy, further views are worth their time.
@@ -100,6 +116,11 @@ LOW_RANK_RIDGE, LOW_RANK_WIDTHS = 0.03, (0.6, 1.0, 2.0)
 # The values that refining tries; the first are factors on the present penalty.
 PENALTY_FACTORS = (0.1, 10, 100)
 HINGE_WEIGHTS, RANKS, RIVAL_WEIGHTS = (1.0, 10.0), (1, 2, 4), (0.2, 3.0)
+# Two settings validate alike if their shares of errors differ by no more; the cheaper is then kept.
+ALIKE = 0.01
+# Estimated seconds for finding the lowest rank, and the loss above full rank's within which
+# another penalty may close the gap.
+RANK_SECONDS, WITHIN_REACH = 1.0, 0.03
 # The report advises full rank where that validated this much better.
 GAIN_TO_ADVISE = 0.1
 # A recipe is selected afresh once the samples or classes have grown or shrunk by this factor.
@@ -128,6 +149,8 @@ MOST_FOR_ALL_FOLDS, MOST_TO_REFIT = 1000, 300
 
 # A set that was not screened whole gets all folds while they take less than this.
 MOST_SECONDS_FOR_FOLDS = 3.0
+# A sample is suspect if its label is this many times as likely as the class it was taken for.
+SUSPECT_ODDS = 0.25
 # Enough held-out samples to place any usual threshold.
 MOST_HELD_OUT = 3000
 # In spreads. The planes speak first; distance from the class's mean catches what is unlike all.

@@ -68,7 +68,6 @@ WEIGHTS = (YUNET, SFACE, DINOV2)
 NETWORKS: dict[str, Network] = {
     "yunet": Network(YUNET, "yunet", 90 * MIB),
     "sface": Network(SFACE, "sface", 120 * MIB),
-    "dinov2-pooled": Network(
-        DINOV2, "dinov2", 130 * MIB, {"layers": range(1, 13), "pooled": True}, threaded=True
-    ),
+    "dinov2-middle": Network(DINOV2, "dinov2", 150 * MIB, {"layers": (6, 8, 9)}, threaded=True),
+    "dinov2-last": Network(DINOV2, "dinov2", 100 * MIB, {"layers": (12,)}, threaded=True),
 }

@@ -20,17 +20,13 @@ _MEAN = 255 * np.array([0.485, 0.456, 0.406], np.float32)
 _DEVIATION = 255 * np.array([0.229, 0.224, 0.225], np.float32)
 
 
-def build(
-    weights: Path, layers: Sequence[int], pooled: bool = False, int8: bool = True
-) -> ModelProto:
+def build(weights: Path, layers: Sequence[int], int8: bool = True) -> ModelProto:
     """One output, (layer, token, feature): the class token, then the patches row by row.
 
-    layers: counted from 1, in rising order. pooled: give the mean patch in place of the patches.
+    layers: counted from 1, in rising order.
     """
     graph = _Graph(load_file(weights), int8)
     outputs = graph.encode(layers)
-    if pooled:
-        outputs = [graph.pool(tokens) for tokens in outputs]
     return graph.model(graph.add("Concat", *outputs, axis=0))
 
 
@@ -79,11 +75,6 @@ class _Graph:
             if layer in layers:
                 outputs.append(self._norm(tokens, "layernorm"))
         return outputs
-
-    def pool(self, tokens: str) -> str:
-        patches = self.add("Slice", tokens, [1], [np.iinfo(np.int64).max], [1])
-        first = self.add("Gather", tokens, [0], axis=1)
-        return self.add("Concat", first, self.add("ReduceMean", patches, [1]), axis=1)
 
     def _constant(self, value: Array | list[int]) -> str:
         name = f"constant{len(self._constants)}"

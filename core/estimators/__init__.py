@@ -1,6 +1,5 @@
 """scikit-learn estimators over the engine."""
 
-from tensormachines.core.estimators.auto import AutoTSM
 from tensormachines.core.estimators.machines import LLSTSTM, NLSTSTM, OCSTM, STM, TSTM
 
-__all__ = ["LLSTSTM", "NLSTSTM", "OCSTM", "STM", "TSTM", "AutoTSM"]
+__all__ = ["LLSTSTM", "NLSTSTM", "OCSTM", "STM", "TSTM"]

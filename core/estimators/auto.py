@@ -11,6 +11,7 @@ from sklearn.utils import assert_all_finite, check_array, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from tensormachines.core.compute import Compute
 from tensormachines.core.errors import DataError
 from tensormachines.core.model.model import Answers
 from tensormachines.core.options import OptionFields, Options
@@ -41,7 +42,11 @@ class AutoTSM(OptionFields, ClassifierMixin, BaseEstimator):  # type: ignore[mis
             check_classification_targets(labels)
         options = Options(**{field.name: getattr(self, field.name) for field in fields(Options)})
         self.model_ = train(
-            samples, None if labels is None else list(labels), options, groups=groups
+            samples,
+            None if labels is None else list(labels),
+            options,
+            groups=groups,
+            compute=self._compute(),
         )
         self.report_ = self.model_.report
         self.n_iter_ = self.report_["convergence"]["iterations"]
@@ -76,7 +81,11 @@ class AutoTSM(OptionFields, ClassifierMixin, BaseEstimator):  # type: ignore[mis
 
     def _answers(self, X: ArrayLike) -> Answers:
         check_is_fitted(self)
-        return self.model_.predict(self._samples(X, reset=False))
+        return self.model_.predict(self._samples(X, reset=False), compute=self._compute())
+
+    def _compute(self) -> Compute:
+        """With no networks: the class that the package exports adds them."""
+        return Compute()
 
     def _samples(self, X: ArrayLike, *, reset: bool) -> Samples:
         values = check_array(X, allow_nd=True, estimator=self)

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import OutlierMixin
 
+from tensormachines.core.compute import DEFAULT_MEMORY_BUDGET
 from tensormachines.core.errors import OptionError
 from tensormachines.core.estimators.base import TensorClassifier, TensorMachine
 from tensormachines.core.machines.kernels import has_still_column
@@ -14,7 +15,6 @@ from tensormachines.core.machines.losses import HINGE, ONE_CLASS_HINGE, TWIN_HIN
 from tensormachines.core.machines.machine import MachineSpec
 from tensormachines.core.options import Multiclass, multiclass_for_c2
 from tensormachines.core.samples import Array
-from tensormachines.core.solvers.cost import DEFAULT_MEMORY_BUDGET
 
 _MOST_FOLDS = 5
 # Held-out scores enough to place any usual threshold.

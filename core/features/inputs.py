@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
@@ -44,5 +44,7 @@ class Features:
     def extract(self, extractor: Extractor, stage: str) -> list[Extracted]:
         """For each sample. What is not in its original's cache is worked out, and kept there."""
         assert self.originals is not None
-        networks = self.compute.networks
-        return self.compute.map(lambda one: one.extract(extractor, networks), self.originals, stage)
+        work = partial(Original.extract, extractor=extractor, networks=self.compute.networks)
+        if all(extractor.key in one.extracted for one in self.originals):
+            return list(map(work, self.originals))  # too quick for threads or a stage
+        return self.compute.map(work, self.originals, stage)

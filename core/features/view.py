@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple, Protocol, Self
 
+import numpy as np
+
 from tensormachines.core.features.inputs import Features
 from tensormachines.core.options import Options
 from tensormachines.core.originals import Extractor
@@ -17,12 +19,14 @@ class Need:
 
     validated: held-out samples will compare them. Without that, the first is usually kept.
     centred: False for the linear one-class machine, which needs the origin where it is.
+    best_cheap: for costly views, the one that validated best without a network.
     """
 
     features: Features
     options: Options
     validated: bool = True
     centred: bool = True
+    best_cheap: "View | None" = None
 
 
 class OneClassView(NamedTuple):
@@ -36,6 +40,7 @@ class View(Protocol):
     kind: its name in stored models. name: the value of the option `features` that asks for it.
     augments: whether mirrored and shifted copies of the frames are worth training on.
     learns: whether it is fitted to the training samples, which then look a little too ordinary.
+    costly: it runs a network, so it is proposed only where the other views leave room for doubt.
     """
 
     __dataclass_fields__: ClassVar[dict[str, Any]]
@@ -44,6 +49,7 @@ class View(Protocol):
     priors: ClassVar[ViewPriors]
     augments: ClassVar[bool] = False
     learns: ClassVar[bool] = False
+    costly: ClassVar[bool] = False
 
     @property
     def extractors(self) -> tuple[Extractor, ...]:
@@ -62,6 +68,15 @@ class View(Protocol):
 
     def cover(self, masks: Array, frame_shape: tuple[int, ...]) -> Array:
         """Masks (mask, row, column) over a frame, as masks that broadcast over the tensor."""
+        raise TypeError(f"The view {self.kind} has no cells.")
+
+    def hide(self, features: Features, tensor: Array, mean: Array, masks: Array) -> Array:
+        """One sample's tensor for each mask, with what that covers as it is on average."""
+        return np.asarray(tensor + self.cover(masks, features.shape) * (mean - tensor))
+
+    def second_samples(self, tensors: Array, rng: np.random.Generator) -> Array | None:
+        """Made-up tensors of the same classes; None if perturbing the frames makes better ones."""
+        return None
 
     def params(self) -> dict[str, Any]:
         """What the report says of it."""

@@ -124,7 +124,7 @@ def _shares(
     for part in chunks(len(row), features.frames.size):
         masks = rows[row[part], :, None] * columns[column[part], None, :]
         hidden = [
-            tensor + view.cover(masks, features.shape) * (mean - tensor)
+            view.hide(features, tensor, mean, masks)
             for (view, _), tensor, mean in zip(head.parts, sample, means, strict=True)
         ]
         shares[part] = whole - evidence(hidden)

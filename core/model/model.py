@@ -89,7 +89,7 @@ class Model:
         return Preprocessor(self.working_side, self.finder, tuple(extractors.values()))
 
     def features(self, samples: Samples, compute: Compute = _PLAIN) -> Features:
-        originals = samples.in_detail() if self.preprocessor.extractors else None
+        originals = self.input_spec.originals(samples) if self.preprocessor.extractors else None
         return Features(self.input_spec.frames(samples), originals, compute)
 
     def predict(

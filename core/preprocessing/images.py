@@ -7,6 +7,7 @@ from tensormachines.core.samples import Array
 
 # Pictures are kept no larger than this: no feature looks at finer detail.
 WORKING_SIDE = 128
+_DARK = 64
 
 LUMINANCE = np.array([0.299, 0.587, 0.114], np.float32)
 
@@ -51,6 +52,15 @@ def as_levels(values: Array) -> Array:
         return values
     whole = values.clip(0, min(255, values.max())).astype(np.uint8)
     return whole if np.array_equal(whole, values) else values.astype(np.float32, copy=False)
+
+
+def as_bytes(levels: Array) -> Array:
+    """For a network. Levels from 0 to 1, or a few low bits of sixteen, are brought up to 255."""
+    if (levels := as_levels(levels)).dtype == np.uint8:
+        return levels
+    top = float(levels.max())
+    gain = 255 if top <= 1 else 255 / top if top < _DARK else 1
+    return np.asarray(np.rint(gain * levels).clip(0, 255), np.uint8)
 
 
 def grey(levels: Array) -> Array:

@@ -10,6 +10,7 @@ import numpy as np
 
 from tensormachines.core.chunks import in_chunks
 from tensormachines.core.errors import DataError, OptionError
+from tensormachines.core.originals import Original
 from tensormachines.core.preprocessing import images, reshape
 from tensormachines.core.samples import Array, Order, Samples
 
@@ -92,6 +93,13 @@ class InputSpec:
         if not images.is_picture_shape(self.frame_shape):
             return np.stack([images.resize(one, *self.frame_shape[:2]) for one in values])
         return self._resized([images.as_levels(one) for one in values], self.frame_shape)
+
+    def originals(self, samples: Samples) -> list[Original] | None:
+        """The pictures in full detail, or the matrices if they hold a picture's levels."""
+        has_levels = self.low >= 0 and (0.5 < self.high <= 1 or 127.5 < self.high <= 255)
+        if samples.pictures or not (has_levels and images.is_picture_shape(self.shape)):
+            return samples.in_detail()
+        return samples.originals or list(map(Original.of, self.folded(samples)))
 
     def off_scale(self, frames: Array) -> Array | None:
         """Which samples are on another scale than training, as 0..1 is to 0..255; None if none."""
@@ -187,7 +195,9 @@ class InputSpec:
         axes = tuple(range(1, levels.ndim))
         fits = (scaled.max(axes) <= 2 * self.high) & (scaled.mean(axes) >= self.level / 4)
         fits |= self.high > white / 2
-        return np.where(np.expand_dims(fits, axes), scaled, stretched)
+        # A model with a network takes even its own matrices as pictures.
+        is_own = np.expand_dims(levels.max(axes) <= 1, axes) & (white == 1)
+        return np.where(is_own, levels, np.where(np.expand_dims(fits, axes), scaled, stretched))
 
     def _mismatch(self, shape: tuple[int, ...]) -> DataError:
         folded = f" or {show_shape(self.shape)}" if self.shape != self.given_shape else ""

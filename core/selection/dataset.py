@@ -11,6 +11,7 @@ from scipy.ndimage import affine_transform
 from tensormachines.core import priors
 from tensormachines.core.chunks import chunks
 from tensormachines.core.features.inputs import Features
+from tensormachines.core.features.view import View
 from tensormachines.core.samples import Array
 from tensormachines.core.selection import splits
 from tensormachines.core.selection.near_copies import near_copies
@@ -92,10 +93,22 @@ class TrainingSet:
     def perturbed(self, seed: int) -> tuple[Features, Array]:
         """Perturbed copies and their classes, for a set of which nothing can be held out."""
         rng = np.random.default_rng(seed)
-        picks = np.resize(rng.permutation(len(self)), min(400, max(40, 4 * len(self))))
+        picks = self._picks(rng)
         frames = self.features.frames[picks].astype(np.float64)
         frames = _warped(frames, rng) if self.features.pictorial else self._noisy(frames, rng)
         return Features(frames, compute=self.features.compute), self.classes[picks]
+
+    def second_samples(self, view: View, tensors: Array, seed: int) -> tuple[Array, Array]:
+        """The same as tensors, which the view may make up from those of the set."""
+        rng = np.random.default_rng(seed)
+        picks = self._picks(rng)
+        if (made_up := view.second_samples(tensors[picks], rng)) is not None:
+            return made_up, self.classes[picks]
+        copies, classes = self.perturbed(seed)
+        return view.transform(copies), classes
+
+    def _picks(self, rng: np.random.Generator) -> Array:
+        return np.resize(rng.permutation(len(self)), min(400, max(40, 4 * len(self))))
 
     def _noisy(self, frames: Array, rng: np.random.Generator) -> Array:
         spread = self.features.frames.std(axis=0, dtype=np.float64)

@@ -11,11 +11,11 @@ from tensormachines.core.machines.losses import ONE_CLASS_HINGE
 from tensormachines.core.machines.machine import MachineSpec
 from tensormachines.core.options import Options
 from tensormachines.core.preprocessing.images import WORKING_SIDE
-from tensormachines.core.selection.candidates import Names
+from tensormachines.core.selection.candidate import Candidate
 from tensormachines.core.selection.dataset import TrainingSet
 from tensormachines.core.selection.recipe import Family, Recipe
 from tensormachines.core.selection.refining import given_settings
-from tensormachines.core.selection.trials import Candidate
+from tensormachines.core.selection.views import Names
 
 _SHORTEST_SIDE = 64
 # Whitened patches have about unit length. A wide kernel keeps far ones apart from one another,
@@ -68,7 +68,7 @@ def _spec(family: Family, options: Options) -> MachineSpec:
         if options.sigma:
             raise OptionError("`sigma` does not apply to `residual` on photos: leave it out.")
         return MachineSpec(rank=None, ridge=options.ridge or Patches.priors.ridge)
-    rank = replace(options, algorithm="ocstm").rank_of()
+    rank = options.rank or 1
     sigma = None if options.kernel == "linear" else _OCSTM_SIGMA
     spec = MachineSpec(
         ONE_CLASS_HINGE, rank if isinstance(rank, int) else None, sigma, nu=_OCSTM_NU

@@ -22,7 +22,7 @@ _PAIRS_TO_COMPARE = 3
 
 def near_copies(features: Features, classes: Array) -> Array:
     """A group for each sample; copies of one sample, or a burst, share theirs."""
-    sketches, photos = _sketches(features), features.pictorial
+    sketches, photos = sketches_of(features), features.pictorial
     usual = 2 * float(sketches.var(axis=0).sum())
     strictness = (
         1.0 if photos else min(1.0, (sketches.shape[1] / priors.ENTRIES_TO_TRUST_A_COPY) ** 2)
@@ -42,7 +42,7 @@ def near_copies(features: Features, classes: Array) -> Array:
     return np.unique(groups, return_inverse=True)[1]
 
 
-def _sketches(features: Features) -> Array:
+def sketches_of(features: Features) -> Array:
     """Short vectors on which a copy stays near its original."""
     if features.pictorial:
         # Blurred and without exposure: blind to noise, a small shift and a change of light.

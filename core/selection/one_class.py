@@ -10,16 +10,16 @@ from tensormachines.core.machines.losses import ONE_CLASS_HINGE
 from tensormachines.core.machines.machine import MachineSpec
 from tensormachines.core.options import Options
 from tensormachines.core.samples import Array
-from tensormachines.core.selection.candidates import (
+from tensormachines.core.selection.candidate import Candidate
+from tensormachines.core.selection.dataset import TrainingSet
+from tensormachines.core.selection.recipe import Recipe
+from tensormachines.core.selection.refining import given_settings
+from tensormachines.core.selection.views import (
     Names,
     candidate_views,
     residual_views,
     tensors_of,
 )
-from tensormachines.core.selection.dataset import TrainingSet
-from tensormachines.core.selection.recipe import Recipe
-from tensormachines.core.selection.refining import given_settings
-from tensormachines.core.selection.trials import Candidate
 
 _STILL_COLUMN = (
     "Full rank was used: a column of the samples hardly varies, and at rank 1 the machine would "
@@ -33,7 +33,7 @@ def select_ocstm(data: TrainingSet, options: Options, names: Names) -> tuple[Rec
         0
     ]
     tensors = view.transform(data.features.take(probe(len(data))))
-    rank, notes = options.rank_of(), []
+    rank, notes = options.rank or 1, []
     if options.rank is None and options.kernel != "linear" and has_still_column(tensors):
         rank, notes = "full", [_STILL_COLUMN]
     sigma = _sigma(options, priors.OCSTM_WIDTH, tensors)

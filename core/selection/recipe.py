@@ -7,9 +7,9 @@ from tensormachines.core import priors
 from tensormachines.core.model.model import Model
 from tensormachines.core.options import Options
 from tensormachines.core.samples import Array
+from tensormachines.core.selection.candidate import Candidate
 from tensormachines.core.selection.dataset import TrainingSet
 from tensormachines.core.selection.refining import given_settings
-from tensormachines.core.selection.trials import Candidate
 from tensormachines.core.solvers.fit import Fit
 
 Family = Literal["classifier", "ocstm", "residual"]
@@ -19,12 +19,14 @@ class Evidence(NamedTuple):
     """What selection has already worked out for its winner, which a fit on that set can reuse.
 
     scores: held out by `method`, (sample, class).
+    predicted: (sample,), the held-out classes, where selecting too was done without the sample.
     """
 
     tensors: Array
     method: str
     scores: Array | None = None
     fitted: Fit | None = None
+    predicted: Array | None = None
 
 
 @dataclass(frozen=True)

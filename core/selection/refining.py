@@ -4,7 +4,7 @@ Work is rationed by estimates and never by the clock, so the same data gives the
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -15,14 +15,16 @@ from tensormachines.core.machines.machine import MachineSpec
 from tensormachines.core.machines.multiclass import usual_multiclass
 from tensormachines.core.options import Options
 from tensormachines.core.samples import Array
+from tensormachines.core.selection.candidate import Candidate
 from tensormachines.core.selection.dataset import TrainingSet
-from tensormachines.core.selection.splits import make_folds
-from tensormachines.core.selection.trials import Candidate, Trial, best_of
+from tensormachines.core.selection.trials import Trial, best_of
 from tensormachines.core.solvers.cost import estimate
 from tensormachines.core.solvers.fit import held_out_scores
 
+Change = dict[str, Any]
 
-def given_settings(options: Options) -> dict[str, Any]:
+
+def given_settings(options: Options) -> Change:
     """The fields of a MachineSpec that the user fixed. In a twin machine `c` sets c1 and c2."""
     names = ("sigma", "c", "nu", "ridge", "tol", "max_iter", "multiclass", "seed")
     settings = {name: getattr(options, name) for name in names}
@@ -32,16 +34,20 @@ def given_settings(options: Options) -> dict[str, Any]:
     return {name: value for name, value in settings.items() if value is not None}
 
 
+def at_rank(spec: MachineSpec, rank: int, options: Options, unit: float) -> MachineSpec:
+    """unit: the typical column distance."""
+    sigma = spec.sigma and min(spec.sigma, unit)
+    low = replace(spec, rank=rank, ridge=priors.LOW_RANK_RIDGE, sigma=sigma)
+    return replace(low, **given_settings(options))
+
+
 def first_spec(options: Options, n_classes: int, screened: MachineSpec, unit: float) -> MachineSpec:
-    """The likeliest machine that the options allow. unit: the typical column distance."""
-    rank = options.rank_of()
+    """The likeliest machine that the options allow."""
     spec = replace(screened, loss=loss_of(options.algorithm))
-    if isinstance(rank, int):
-        spec = replace(spec, rank=rank, multiclass=usual_multiclass(spec.sigma is None, n_classes))
-        spec = replace(
-            spec, ridge=priors.LOW_RANK_RIDGE, sigma=spec.sigma and min(spec.sigma, unit)
-        )
-    return replace(spec, **given_settings(options))
+    if not isinstance(options.rank, int):
+        return replace(spec, **given_settings(options))
+    spec = replace(spec, multiclass=usual_multiclass(spec.sigma is None, n_classes))
+    return at_rank(spec, options.rank, options, unit)
 
 
 class Refining:
@@ -56,74 +62,93 @@ class Refining:
         start: Candidate,
     ) -> None:
         self.trials: list[Trial] = []
-        self._data, self._tensors, self._options, self._start = data, tensors, options, start
+        self.data, self.whole, self.options, self.shape = data, whole, options, tensors.shape[1:]
+        self.column_distance = typical_column_distance(tensors)
+        self._tensors, self._start = tensors, start
         self._memory_budget = data.features.compute.memory_budget
-        self._whole, self._seconds_left = whole, priors.REFINING_SECONDS
-        self.n_folds = priors.FOLDS
-        if 2 * self._seconds(start.spec) > priors.REFINING_SECONDS:
+        self._seconds_left, self.n_folds = priors.REFINING_SECONDS, data.n_folds or priors.FOLDS
+        if not data.n_folds and 2 * self._seconds(start) > priors.REFINING_SECONDS:
             self.n_folds = priors.FEWEST_FOLDS
-        self._folds = make_folds(data.classes, data.groups, self.n_folds, options.seed)
+        self._folds = data.folds(self.n_folds, options.seed)
+
+    def first(self) -> Trial:
+        """The starting point, whatever it costs."""
+        self._seconds_left -= self._seconds(self._start)
+        return self._try(self._start, [self._start.spec], 0.0)[0]
 
     def run(self) -> Trial:
-        self._seconds_left -= self._seconds(self._start.spec)
-        self._try([self._start.spec], 0.0)
-        given = set(given_settings(self._options))
+        self.first()
         for changes in self._changes(self._start.spec):
-            spec = best_of(self.trials).candidate.spec
-            specs = [replace(spec, **change) for change in changes if not given & set(change)]
-            self._try(
-                [other for other in specs if other != spec and self._afford(other)], priors.CHANGE
-            )
+            self.vary(best_of(self.trials), changes)
         return best_of(self.trials)
 
-    def _changes(self, spec: MachineSpec) -> Iterator[list[dict[str, Any]]]:
+    def allow(self, seconds: float) -> None:
+        self._seconds_left = seconds
+
+    def vary(self, trial: Trial, changes: Sequence[Change]) -> list[Trial]:
+        """Tries those changes that the user left open."""
+        given, spec = set(given_settings(self.options)), trial.candidate.spec
+        specs = [replace(spec, **change) for change in changes if not given & set(change)]
+        return self.attempt(trial.candidate, [other for other in specs if other != spec])
+
+    def attempt(self, candidate: Candidate, specs: Sequence[MachineSpec]) -> list[Trial]:
+        """Tries the candidate with those specs that time and memory allow."""
+        affordable = [spec for spec in specs if self._afford(replace(candidate, spec=spec))]
+        return self._try(candidate, affordable, priors.CHANGE) if affordable else []
+
+    def penalties(self, spec: MachineSpec) -> list[Change]:
+        return [spec.loss.penalised(spec, factor) for factor in priors.PENALTY_FACTORS]
+
+    def _changes(self, spec: MachineSpec) -> Iterator[list[Change]]:
         """The settings to vary, those that matter most first."""
-        options, shape = self._options, self._tensors.shape[1:]
-        if options.algorithm != "auto" or spec.rank is not None:
-            yield [spec.loss.penalised(spec, factor) for factor in priors.PENALTY_FACTORS]
+        options, is_auto = self.options, self.options.algorithm == "auto"
+        if not (spec.loss.quadratic and spec.rank is None):  # screening chose that one's ridge
+            yield self.penalties(spec)
         if spec.sigma is not None and spec.rank is not None:
-            unit = typical_column_distance(self._tensors)
-            yield [{"sigma": unit * width} for width in priors.LOW_RANK_WIDTHS]
-        if self._data.n_classes > 2:
+            yield [{"sigma": self.column_distance * width} for width in priors.LOW_RANK_WIDTHS]
+        if self.data.n_classes > 2:
             yield [{"multiclass": "ovo"}, {"multiclass": "ovr"}]
         penalties = (options.ridge, options.c, options.c1, options.c2)
-        if options.algorithm == "auto" and all(one is None for one in penalties):
+        if is_auto and all(one is None for one in penalties):
             yield [{"loss": HINGE, "relative_c": c} for c in priors.HINGE_WEIGHTS]
-        if options.rank_of() == "auto":
-            yield [{"rank": r} for r in priors.RANKS if replace(spec, rank=r).binding_rank(shape)]
+        if options.rank == "auto" or (is_auto and options.rank is None):
+            ranks = (replace(spec, rank=rank).binding_rank(self.shape) for rank in priors.RANKS)
+            yield [{"rank": rank} for rank in ranks if rank]
         if spec.loss.twin:
             yield [{"c1": c, "c2": c} for c in priors.RIVAL_WEIGHTS]
 
-    def _fit_seconds(self, spec: MachineSpec, count: int, n_classes: int) -> float:
-        """Infinite where it would not fit in memory."""
-        shape, budget = self._tensors.shape[1:], self._memory_budget
-        cost = estimate(spec, max(2, count * self._start.copies), shape, n_classes, budget)
-        return cost.seconds if cost.bytes <= budget else math.inf
+    def _seconds(self, candidate: Candidate) -> float:
+        """For all folds; infinite where one would not fit in memory."""
+        count = max(2, len(self.data) * (self.n_folds - 1) // self.n_folds * candidate.copies)
+        cost = estimate(candidate.spec, count, self.shape, self.data.n_classes, self._memory_budget)
+        return self.n_folds * cost.seconds if cost.bytes <= self._memory_budget else math.inf
 
-    def _seconds(self, spec: MachineSpec) -> float:
-        """For all folds."""
-        count = len(self._data) * (self.n_folds - 1) // self.n_folds
-        return self.n_folds * self._fit_seconds(spec, count, self._data.n_classes)
-
-    def _afford(self, spec: MachineSpec) -> bool:
-        usual, final = (
-            self._fit_seconds(one, len(self._whole), self._whole.n_classes)
-            for one in (self._start.spec, spec)
-        )
-        seconds = self._seconds(spec)
-        if seconds > self._seconds_left or final > 2 * usual + priors.SECONDS_TO_SPARE:
+    def _afford(self, candidate: Candidate) -> bool:
+        sizes = len(self.whole), self.shape, self.whole.n_classes, self._memory_budget
+        usual, final = self._start.cost(*sizes), candidate.cost(*sizes)
+        seconds = self._seconds(candidate)
+        too_slow = final.seconds > 2 * usual.seconds + priors.SECONDS_TO_SPARE
+        if seconds > self._seconds_left or too_slow or final.bytes > self._memory_budget:
             return False
         self._seconds_left -= seconds
         return True
 
-    def _try(self, specs: list[MachineSpec], prior: float) -> None:
-        if not specs:
-            return
-        data, budget = self._data, self._memory_budget
-        tensors, classes, folds = self._start.with_copies(
+    def _try(self, candidate: Candidate, specs: list[MachineSpec], prior: float) -> list[Trial]:
+        data, budget = self.data, self._memory_budget
+        tensors, classes, folds = candidate.with_copies(
             data.features, self._tensors, data.classes, self._folds
         )
         tables = held_out_scores(tensors, classes, specs, folds, memory_budget=budget)
-        for spec, scores in zip(specs, tables, strict=True):
-            candidate = replace(self._start, spec=spec)
-            self.trials.append(Trial.of(candidate, scores[: len(data)], data, prior))
+        trials = [
+            Trial.of(
+                replace(candidate, spec=spec), table[: len(data)], data, prior + self._dear(spec)
+            )
+            for spec, table in zip(specs, tables, strict=True)
+        ]
+        self.trials += trials
+        return trials
+
+    def _dear(self, spec: MachineSpec) -> float:
+        """The prior against a plane for each pair, which makes every answer slower."""
+        many_pairs = spec.multiclass == "ovo" and self.whole.n_classes > priors.FEW_CLASSES
+        return many_pairs * priors.ALIKE * len(self.data)

@@ -15,10 +15,12 @@ from tensormachines.core.machines.kernels import typical_column_distance
 from tensormachines.core.machines.machine import MachineSpec
 from tensormachines.core.options import Options
 from tensormachines.core.samples import Array
-from tensormachines.core.selection.candidates import tensors_of
+from tensormachines.core.selection.candidate import Candidate
 from tensormachines.core.selection.closed_form_cv import held_out_fits
 from tensormachines.core.selection.dataset import TrainingSet
-from tensormachines.core.selection.trials import Candidate, Trial, best_of
+from tensormachines.core.selection.refining import first_spec
+from tensormachines.core.selection.trials import Trial, best_of
+from tensormachines.core.selection.views import tensors_of
 from tensormachines.core.solvers.kernel_ridge import gram_and_variance
 
 
@@ -32,45 +34,57 @@ def sigmas_for(view: View, tensors: Array, options: Options) -> dict[float | Non
 
 
 class Screening:
-    def __init__(self, data: TrainingSet, views: list[View], options: Options) -> None:
+    """data: what the trials run on; a part of `whole`, on which the winner will be fitted.
+
+    trials: the best ridge for each kernel. all_trials: every ridge.
+    """
+
+    def __init__(self, data: TrainingSet, whole: TrainingSet, options: Options) -> None:
         self.tensors: dict[View, Array] = {}
         self.trials: list[Trial] = []
-        self._data, self._options, self._views = data, options, views
+        self.all_trials: list[Trial] = []
+        self._data, self._whole, self._options = data, whole, options
         self._sigmas: dict[View, dict[float | None, float]] = {}
-        self._transform(views)
+        self._view_priors: dict[View, float] = {}
 
-    def _transform(self, views: Sequence[View]) -> None:
-        for view, tensors in zip(views, tensors_of(views, self._data.features), strict=True):
-            self.tensors[view] = tensors
-            self._sigmas[view] = sigmas_for(view, tensors, self._options)
-
-    def run(self, n_samples: int, may_mirror: bool) -> Trial:
-        """Views first, then mirrored copies and σ for the best. n_samples: of the whole set."""
+    def run(self, views: Sequence[View], may_mirror: bool) -> Trial:
+        """Views first, then mirrored copies and σ for the best. It may be run on more views."""
         pictorial, n_classes = self._data.features.pictorial, self._data.n_classes
-        in_pairs = not pictorial and 2 < n_classes <= priors.MOST_CLASSES_TO_SCREEN_IN_PAIRS
+        in_pairs = not pictorial and 2 < n_classes <= priors.FEW_CLASSES
         in_pairs = in_pairs and self._options.multiclass != "ovr"
-        plain = MachineSpec(rank=None, multiclass="ovo" if in_pairs else "ovr")
-        for view in self._views:
+        plain, first = MachineSpec(rank=None, multiclass="ovo" if in_pairs else "ovr"), views[0]
+        self._transform(views, first)
+        for view in views:
             is_cheap = not pictorial and self.tensors[view][0].size <= priors.CHEAP_VIEW_ENTRIES
             for sigma in list(self._sigmas[view])[: None if is_cheap else 1]:
                 self._try(Candidate(view, replace(plain, sigma=sigma)))
-        self._go_further(n_samples)
+        self._go_further(first)
         best = best_of(self.trials).candidate
-        if may_mirror and best.view.augments:
+        if may_mirror and best.view.augments and not best.mirrored:
             self._try(replace(best, mirrored=True))
             best = best_of(self.trials).candidate
-        tried = {trial.candidate.spec.sigma for trial in self.trials}
+        tried = {
+            trial.candidate.spec.sigma for trial in self.trials if trial.candidate.view == best.view
+        }
         for sigma in self._sigmas[best.view]:
             if sigma not in tried:
                 self._try(replace(best, spec=replace(best.spec, sigma=sigma)))
         return best_of(self.trials)
 
-    def _go_further(self, n_samples: int) -> None:
-        best, first = best_of(self.trials), self._views[0]
+    def _transform(self, views: Sequence[View], first: View) -> None:
+        for view, tensors in zip(views, tensors_of(views, self._data.features), strict=True):
+            self.tensors[view] = tensors
+            self._sigmas[view] = sigmas_for(view, tensors, self._options)
+            is_alike = view.kind == first.kind or view.costly
+            prior = view.priors.variant if is_alike else priors.OTHER_VIEW
+            self._view_priors[view] = prior * (view is not first) + priors.COSTLY * view.costly
+
+    def _go_further(self, first: View) -> None:
+        best = best_of(self.trials)
         if best.accuracy >= priors.NEARLY_FAULTLESS:
             return
         leader = best.candidate.view if best.candidate.view.kind == first.kind else first
-        self._transform(views := leader.further(self._data.features, n_samples))
+        self._transform(views := leader.further(self._data.features, len(self._whole)), first)
         for view in views:
             spec = replace(best.candidate.spec, sigma=next(iter(self._sigmas[view])))
             self._try(Candidate(view, spec))
@@ -80,22 +94,28 @@ class Screening:
         return best_of([best, self.trials[-1]])
 
     def _try(self, candidate: Candidate) -> None:
-        """Records the best ridge for one kernel."""
-        data, view = self._data, candidate.view
+        """All ridges of one kernel, unless the whole set would not fit in memory with it."""
+        data, view, whole = self._data, candidate.view, self._whole
+        if self.trials and not self._fits(candidate, len(whole), whole.n_classes):
+            return
         ridges = priors.RIDGES if self._options.ridge is None else (self._options.ridge,)
         tables = leave_one_out_scores(candidate, self.tensors[view], data, ridges)
-        prior, trials = self._prior(candidate), []
+        copies = priors.MIRRORED * candidate.mirrored + priors.SHIFTED * candidate.shifted
+        prior = self._view_priors[view] + self._sigmas[view][candidate.spec.sigma] + copies
+        trials = []
         for ridge, scores in zip(ridges, tables, strict=True):
             decades = abs(math.log10(ridge / view.priors.ridge)) * (len(ridges) > 1)
             ridged = replace(candidate, spec=replace(candidate.spec, ridge=ridge))
             trials.append(Trial.of(ridged, scores, data, prior + priors.RIDGE_DECADE * decades))
         self.trials.append(best_of(trials))
+        self.all_trials += trials
 
-    def _prior(self, candidate: Candidate) -> float:
-        view, first = candidate.view, self._views[0]
-        prior = view.priors.variant if view.kind == first.kind else priors.OTHER_VIEW
-        copies = priors.MIRRORED * candidate.mirrored + priors.SHIFTED * candidate.shifted
-        return prior * (view is not first) + self._sigmas[view][candidate.spec.sigma] + copies
+    def _fits(self, candidate: Candidate, n_samples: int, n_classes: int) -> bool:
+        """As the machine that the options name."""
+        tensors, budget = self.tensors[candidate.view], self._data.features.compute.memory_budget
+        spec = first_spec(self._options, n_classes, candidate.spec, 1.0)
+        cost = replace(candidate, spec=spec).cost(n_samples, tensors.shape[1:], n_classes, budget)
+        return cost.bytes <= budget
 
 
 def leave_one_out_scores(
@@ -128,4 +148,5 @@ def _held_out_scores(
         fits = np.concatenate([first_sides, 1 - first_sides], axis=2)[..., : scheme.n_planes]
     else:
         fits = held_out_fits(gram, np.eye(n_classes)[classes], groups, penalties)
-    return [scheme.scores(fit[:count] - 1, np.ones(scheme.n_planes)) for fit in fits]
+    norms = np.ones(scheme.n_planes)
+    return [scheme.scores(fit[:count] - 1, norms).astype(np.float32) for fit in fits]

@@ -1,11 +1,11 @@
 """From a training set and the user's options to a recipe."""
 
 from tensormachines.core.options import Options
-from tensormachines.core.selection.candidates import Names
 from tensormachines.core.selection.classifier import select_classifier
 from tensormachines.core.selection.dataset import TrainingSet
 from tensormachines.core.selection.one_class import select_ocstm, select_residual
 from tensormachines.core.selection.recipe import Evidence, Family, Recipe
+from tensormachines.core.selection.views import Names
 
 _SELECTORS = {"classifier": select_classifier, "ocstm": select_ocstm, "residual": select_residual}
 

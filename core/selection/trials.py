@@ -1,100 +1,68 @@
-"""A candidate model, and how it did on samples that it had not seen."""
+"""How a candidate did on samples that it had not seen."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+from scipy.special import stdtr
 
 from tensormachines.core import priors
-from tensormachines.core.features.inputs import Features
-from tensormachines.core.features.view import View
-from tensormachines.core.machines.losses import loss_of
-from tensormachines.core.machines.machine import MachineSpec
 from tensormachines.core.model.calibration import own_and_best_rival
 from tensormachines.core.samples import Array
+from tensormachines.core.selection.candidate import Candidate
 from tensormachines.core.selection.dataset import TrainingSet
-from tensormachines.core.solvers.fit import Fit, fit
-
-_SETTINGS = ("sigma", "c1", "c2", "c", "relative_c", "nu", "ridge", "multiclass")
-
-
-@dataclass(frozen=True)
-class Candidate:
-    """Each picture may also be trained on `mirrored` left to right, and `shifted` a little."""
-
-    view: View
-    spec: MachineSpec
-    mirrored: bool = False
-    shifted: bool = False
-
-    @property
-    def copies(self) -> int:
-        return (1 + self.mirrored) * (1 + 4 * self.shifted)
-
-    def with_copies(self, features: Features, tensors: Array, *columns: Array) -> tuple[Array, ...]:
-        """The samples' tensors and then their copies, with values (sample,) repeated to match."""
-        if self.shifted:
-            shifted = (Features(frames) for frames in _shifted(features.frames))
-            tensors = np.concatenate([tensors, *map(self.view.transform, shifted)])
-        if self.mirrored:
-            tensors = np.concatenate([tensors, self.view.mirror(tensors)])
-        return tensors, *(np.resize(column, len(tensors)) for column in columns)
-
-    def params(self, variance: float | None = None) -> dict[str, Any]:
-        """variance: of the samples that it was fitted on, which some settings are relative to."""
-        spec = self.spec
-        params = {"algorithm": spec.algorithm, "rank": spec.rank or "full"} | self.view.params()
-        params |= {"kernel": "linear" if spec.sigma is None else "rbf", "sigma": spec.sigma}
-        params |= spec.loss.params(spec, variance)
-        if spec.loss.one_class:
-            return params
-        copies = {"mirrored": self.mirrored, "shifted": self.shifted}
-        return params | {"multiclass": spec.multiclass} | copies
-
-    @classmethod
-    def from_params(cls, view: View, params: dict[str, Any]) -> Self:
-        settings = {name: params[name] for name in _SETTINGS if name in params}
-        if "relative_c" in settings:  # a report also gives the `c` that it came to
-            settings.pop("c", None)
-        rank = params.get("rank", "full")
-        loss = loss_of(params["algorithm"])
-        spec = MachineSpec(loss, None if rank == "full" else rank, **settings)
-        return cls(view, spec, params.get("mirrored", False), params.get("shifted", False))
-
-    def fit(self, data: TrainingSet, tensors: Array, folds: Array | None = None) -> Fit:
-        """The machine for a classifier, on the set's tensors and their copies."""
-        tensors, classes = self.with_copies(data.features, tensors, data.classes)
-        compute = data.features.compute
-        return fit(
-            tensors,
-            classes,
-            self.spec,
-            memory_budget=compute.memory_budget,
-            progress=lambda done: compute.progress(done, "fitting"),
-            folds=None if folds is None else np.resize(folds, len(classes)),
-        )
+from tensormachines.core.solvers.sums import sums_by
 
 
 @dataclass(frozen=True)
 class Trial:
-    """scores: (sample, class), meaningful for testable samples. loss: a smoothed share of errors.
+    """scores: (sample, class), meaningful for testable samples.
 
-    cost: the loss in errors, plus the candidate's prior.
+    margins, losses: (testable,), each one's lead over its best rival, and that as a smoothed error.
     """
 
     candidate: Candidate
     scores: Array
-    loss: float
-    accuracy: float
-    cost: float
+    margins: Array
+    losses: Array
+    prior: float
 
     @classmethod
     def of(cls, candidate: Candidate, scores: Array, data: TrainingSet, prior: float) -> Self:
         own, rival = own_and_best_rival(scores[data.testable], data.classes[data.testable])
-        margins = own - rival
-        loss, accuracy = _margin_loss(margins), float((margins > 0).mean())
-        return cls(candidate, scores, loss, accuracy, loss * len(margins) + prior)
+        return cls(candidate, scores, own - rival, _margin_losses(own - rival), prior)
+
+    @cached_property
+    def loss(self) -> float:
+        return float(self.losses.mean())
+
+    @property
+    def accuracy(self) -> float:
+        return float((self.margins > 0).mean())
+
+    @property
+    def cost(self) -> float:
+        """In errors."""
+        return self.loss * len(self.losses) + self.prior
+
+    def is_as_good_as(self, other: "Trial") -> bool:
+        """Or so nearly that the cheaper of the two should be kept."""
+        as_accurate = self.accuracy >= other.accuracy - priors.ALIKE
+        return as_accurate and self.loss <= other.loss + priors.ALIKE
+
+    def is_surely_right(self) -> bool:
+        """Whether few errors are to be expected. A handful of samples may all be right by luck, so
+        their margins must also stand clear of zero, as Student's t measures it.
+        """
+        count, mean = len(self.margins), self.margins.mean()
+        if (1 - self.accuracy) + 1 / (count + 1) <= priors.FEW_ERRORS:
+            return True
+        if self.accuracy < 1 - priors.FEW_ERRORS or count < 2:
+            return False
+        spread = self.margins.std(ddof=1) * (1 + 1 / count) ** 0.5 + 1e-12
+        return bool(stdtr(count - 1, -mean / spread) <= priors.FEW_ERRORS_BY_MARGIN)
 
     def summary(self) -> dict[str, Any]:
         return {"params": self.candidate.params(), "loss": self.loss, "accuracy": self.accuracy}
@@ -104,20 +72,25 @@ def best_of(trials: Sequence[Trial]) -> Trial:
     return min(trials, key=lambda trial: trial.cost)
 
 
-def _margin_loss(margins: Array) -> float:
+def nested_predictions(trials: Sequence[Trial], data: TrainingSet) -> Array:
+    """(sample,): the class that each gets from the trial that is best without its group.
+
+    The winner's own answers would flatter it, since it won by being lucky on these very samples.
+    """
+    tested = np.flatnonzero(data.testable)
+    groups = data.groups[tested]
+    own = sums_by(groups, np.stack([trial.losses for trial in trials], axis=1))
+    winners = (np.array([trial.cost for trial in trials]) - own).argmin(axis=1)[groups]
+    predicted = np.zeros(len(data), int)
+    for winner in np.unique(winners):
+        predicted[tested[winners == winner]] = (
+            trials[winner].scores[tested[winners == winner]].argmax(1)
+        )
+    return predicted
+
+
+def _margin_losses(margins: Array) -> Array:
     """Logistic loss at the margins' best scale: unlike accuracy, it does not tie at 100%."""
     logits = np.array(priors.MARGIN_SCALES)[:, None] * (margins / (np.abs(margins).mean() or 1.0))
     losses = np.logaddexp(0, -logits) + 0.5 / (len(margins) + 1) * logits
-    return float(losses.mean(axis=1).min()) / priors.NATS_AN_ERROR
-
-
-def _shifted(frames: Array) -> list[Array]:
-    """The pictures moved a little up, down, left and right."""
-    height, width = frames.shape[1:3]
-    step = max(1, round(priors.SHIFT * (height * width) ** 0.5))
-    rows, columns = np.arange(height), np.arange(width)
-    return [
-        frames.take(places + move, axis, mode="clip")
-        for axis, places in ((1, rows), (2, columns))
-        for move in (-step, step)
-    ]
+    return np.asarray(losses[losses.mean(axis=1).argmin()] / priors.NATS_AN_ERROR)

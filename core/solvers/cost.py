@@ -7,10 +7,9 @@ import math
 from dataclasses import dataclass
 from typing import Literal
 
+from tensormachines.core.compute import DEFAULT_MEMORY_BUDGET
 from tensormachines.core.machines.kernels import column_count
 from tensormachines.core.machines.machine import MachineSpec
-
-DEFAULT_MEMORY_BUDGET = 2 << 30
 
 # explicit: samples, or their Nyström map if there are landmarks. gram: inner products of whole
 # samples. columns: the kernel between every two columns.

@@ -6,13 +6,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from tensormachines.core.compute import DEFAULT_MEMORY_BUDGET
 from tensormachines.core.errors import TooLargeError
 from tensormachines.core.machines.machine import Machine, MachineSpec
 from tensormachines.core.machines.multiclass import Scheme
 from tensormachines.core.samples import Array
 from tensormachines.core.solvers.alternation import Solved
 from tensormachines.core.solvers.batches import FoldedPart, TrainingPart
-from tensormachines.core.solvers.cost import DEFAULT_MEMORY_BUDGET, Route, estimate
+from tensormachines.core.solvers.cost import Route, estimate
 from tensormachines.core.solvers.fitting import Progress, solve_planes
 from tensormachines.core.solvers.nystroem import NystroemMap
 from tensormachines.core.solvers.spaces import ColumnSpace, ExplicitSpace, GramSpace, Space

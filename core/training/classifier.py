@@ -9,73 +9,105 @@ from tensormachines.core.chunks import chunks
 from tensormachines.core.model.calibration import AnomalyScale, fit_sharpness
 from tensormachines.core.model.heads import Classifier, class_signals
 from tensormachines.core.samples import Array
-from tensormachines.core.selection import splits
 from tensormachines.core.selection.classifier import screening_size
 from tensormachines.core.selection.dataset import TrainingSet
 from tensormachines.core.selection.recipe import Evidence, Recipe
 from tensormachines.core.selection.screening import leave_one_out_scores
-from tensormachines.core.selection.trials import Candidate
-from tensormachines.core.solvers.cost import estimate
+from tensormachines.core.solvers.cost import Cost
 from tensormachines.core.solvers.kernel_ridge import has_closed_form
 from tensormachines.core.solvers.sums import sums_by
 from tensormachines.core.training.result import Result
+from tensormachines.core.training.suspects import Mislabelled, mislabelled
+
+# Of the progress of a fit.
+_SHARE_OF_NETWORK = 0.9
 
 
 def fit_classifier(
     recipe: Recipe, data: TrainingSet, seed: int, evidence: Evidence | None
 ) -> Result:
     (candidate,) = recipe.parts
-    tensors, method, scores, fitted = evidence or _validate(recipe, data, seed)
+    tensors, method, all_scores, fitted, predicted = evidence or _validate(recipe, data, seed)
     fitted = fitted or candidate.fit(data, tensors)
     data.features.compute.progress(1.0, "calibrating")
     head = Classifier(candidate.view, fitted.machine, _centres(tensors, data), 1.0)
-    if scores is None:
-        copies, classes = data.perturbed(seed)
-        scores, signals, _ = head.outputs([candidate.view.transform(copies)])
+    if all_scores is None:
+        copies, classes = data.second_samples(candidate.view, tensors, seed)
+        scores, signals, _ = head.outputs([copies])
         assert scores is not None
         tested = np.empty(0, int)
     else:
-        tested = np.flatnonzero(data.testable & ~np.isnan(scores[:, 0]))
-        scores, classes = scores[tested], data.classes[tested]
+        tested = np.flatnonzero(data.testable & ~np.isnan(all_scores[:, 0]))
+        scores, classes = all_scores[tested], data.classes[tested]
         distances = _held_out_distances(tensors, data, head.centres, tested, scores)
         signals = class_signals(scores, distances)
     head = replace(head, sharpness=fit_sharpness(scores, classes))
-    anomaly, held = _anomaly_scale(signals, scores), slice(len(tested))
-    anomaly_scores = anomaly.score(signals[held])
-    params = candidate.params(fitted.variance)
-    return Result(head, anomaly, params, method, tested, anomaly_scores, scores[held], fitted)
+    suspects = [] if all_scores is None else _suspects(head, tensors, data, all_scores)
+    trusted = ~np.isin(tested, [one.sample for one in suspects]) if suspects else slice(None)
+    if not len(signals[trusted]):
+        trusted = slice(None)
+    anomaly, held = _anomaly_scale(signals[trusted], scores), slice(len(tested))
+    return Result(
+        head,
+        anomaly,
+        candidate.params(fitted.variance),
+        method,
+        tested,
+        anomaly.score(signals[held]),
+        scores[held],
+        fitted,
+        predicted=None if predicted is None else predicted[tested],
+        mislabelled=suspects,
+    )
+
+
+def _suspects(
+    head: Classifier, tensors: Array, data: TrainingSet, held_out: Array
+) -> list[Mislabelled]:
+    """Where only a part was held out, the machine has far fewer unknowns than samples and cannot
+    learn a wrong label by heart, so its own scores serve for the rest.
+    """
+    scores, missing = held_out.copy(), np.flatnonzero(data.testable & np.isnan(held_out[:, 0]))
+    for part in chunks(len(missing), tensors[0].size):
+        scores[missing[part]] = head.machine.scores(tensors[missing[part]])
+    checked = np.flatnonzero(data.testable)
+    return mislabelled(checked, scores[checked], data.classes[checked], head.sharpness)
 
 
 def _validate(recipe: Recipe, data: TrainingSet, seed: int) -> Evidence:
-    """Held-out scores where selection left none: in closed form if that is cheap, else on folds."""
-    (candidate,) = recipe.parts
-    spec, tensors = candidate.spec, candidate.view.transform(data.features)
+    """Held-out scores where selection left none: in closed form if there is one, else on folds."""
+    (candidate,), compute = recipe.parts, data.features.compute
+    share = _SHARE_OF_NETWORK * candidate.view.costly
+    tensors = candidate.view.transform(replace(data.features, compute=compute.during(0, share)))
     if not recipe.validated:
         return Evidence(tensors, "none")
-    few_systems = (
-        spec.multiclass == "ovr" or data.n_classes <= priors.MOST_CLASSES_TO_SCREEN_IN_PAIRS
+    spec, sizes = (
+        candidate.spec,
+        (len(data), tensors.shape[1:], data.n_classes, compute.memory_budget),
     )
-    if has_closed_form(spec) and few_systems and len(data) <= screening_size(data):
+    if candidate.is_direct(*sizes):
+        folds, method = None, data.leaving_out
+    elif (
+        has_closed_form(spec)
+        and data.n_classes <= priors.FEW_CLASSES
+        and len(data) <= screening_size(data)
+    ):
         (scores,) = leave_one_out_scores(candidate, tensors, data, [spec.ridge])
-        return Evidence(tensors, "leave-one-out", scores)
-    folds, method = _folds_for(candidate, tensors, data, seed)
+        return Evidence(tensors, data.leaving_out, scores)
+    else:
+        folds, method = _folds_for(candidate.cost(*sizes), data, seed)
     fitted = candidate.fit(data, tensors, folds)
     assert fitted.held_out is not None
     return Evidence(tensors, method, fitted.held_out[: len(data)], fitted)
 
 
-def _folds_for(
-    candidate: Candidate, tensors: Array, data: TrainingSet, seed: int
-) -> tuple[Array, str]:
-    """All folds while refitting is cheap, and then only one."""
-    count, budget = len(data) * candidate.copies, data.features.compute.memory_budget
-    cost = estimate(candidate.spec, count, tensors.shape[1:], data.n_classes, budget)
-    if priors.FOLDS * cost.seconds <= priors.MOST_SECONDS_FOR_FOLDS:
-        folds = splits.make_folds(data.classes, data.groups, priors.FOLDS, seed)
-        return folds, f"{priors.FOLDS}-fold"
+def _folds_for(cost: Cost, data: TrainingSet, seed: int) -> tuple[Array, str]:
+    """Only one where refitting is slow, unless an exact kernel may learn wrong labels by heart."""
+    is_slow = priors.FOLDS * cost.seconds > priors.MOST_SECONDS_FOR_FOLDS
+    if data.n_folds or not is_slow or cost.route != "explicit":
+        return data.folds(priors.FOLDS, seed), f"{data.n_folds or priors.FOLDS}-fold"
     parts = max(priors.FOLDS, len(data) // priors.MOST_HELD_OUT)
-    is_held = splits.make_folds(data.classes, data.groups, parts, seed) == 0
-    return np.where(is_held, 0, -1), "hold-out"
+    return np.where(data.folds(parts, seed) == 0, 0, -1), "hold-out"
 
 
 def _centres(tensors: Array, data: TrainingSet) -> Array:

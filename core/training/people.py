@@ -24,10 +24,10 @@ from tensormachines.core.options import Options
 from tensormachines.core.preprocessing.input_spec import InputSpec
 from tensormachines.core.samples import Array, members_of
 from tensormachines.core.selection import splits
+from tensormachines.core.selection.candidate import Candidate
 from tensormachines.core.selection.dataset import TrainingSet
 from tensormachines.core.selection.recipe import Family, Recipe
 from tensormachines.core.selection.refining import given_settings
-from tensormachines.core.selection.trials import Candidate
 from tensormachines.core.solvers.fit import Fit, fit
 from tensormachines.core.solvers.sums import sums_by
 from tensormachines.core.training.result import Result

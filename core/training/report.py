@@ -7,18 +7,20 @@ from typing import Any
 
 import numpy as np
 
-from tensormachines.core.model.calibration import softmax
+from tensormachines.core.model.curve import threshold_curve
 from tensormachines.core.model.heads import Classifier
-from tensormachines.core.model.metrics import auc, class_metrics
+from tensormachines.core.model.metrics import auc, class_metrics, show_labels
 from tensormachines.core.model.model import Answers, Model
 from tensormachines.core.priors import GAIN_TO_ADVISE
-from tensormachines.core.samples import Label, Skipped
+from tensormachines.core.samples import Label, Skipped, label_key
 from tensormachines.core.selection.dataset import TrainingSet
 from tensormachines.core.selection.recipe import Recipe
+from tensormachines.core.training import intervals
 from tensormachines.core.training.result import Result
 from tensormachines.core.training.strangers import strangers_report
+from tensormachines.core.training.suspects import MOST_SUSPECTS, mislabelled
 
-_MOST_SUSPECTS = 50
+_NO_CLASSES = "A one-class model has no classes to confuse."
 _HISTOGRAM_BINS = 24
 _NOTHING_HELD_OUT = (
     "Nothing can be held out: each class has only one sample, one group, or near-copies of one. "
@@ -60,8 +62,7 @@ def write_report(
 ) -> dict[str, Any]:
     params, fitted, classes = dict(result.params), result.fit, model.classes
     approximations = result.approximations + ([fitted.approximate] if fitted else [])
-    anomaly = _anomaly(result, data, model.false_alarm_rate)
-    anomaly |= strangers_report(model, anomaly["threshold"])
+    anomaly = _anomaly(model, result, data)
     validation = _validation(result, data, classes) | _against(checks.other_labels, result)
     notes = [
         *provenance.notes,
@@ -69,6 +70,7 @@ def write_report(
         _rank_advice(recipe, validation["accuracy"]),
         *approximations,
         _too_few_for_rate(anomaly),
+        _untested(validation),
     ]
     started = provenance.started
     return {
@@ -78,6 +80,7 @@ def write_report(
         "n_samples": len(data),
         "sample_shape": list(model.sample_shape),
         "classes": classes,
+        "normal": None if classes else model.normal,
         "class_counts": np.bincount(data.classes).tolist() if classes else [],
         "validation": validation,
         "tried": recipe.tried,
@@ -106,7 +109,7 @@ def _rank_advice(recipe: Recipe, accuracy: float | None) -> str | None:
         return None
     return (
         f"Rank {rank} is too low for this data: it validated at {accuracy:.0%}, and full rank at "
-        f"{max(unbound):.0%}. Leave `algorithm` and `rank` out, or give `rank=full`."
+        f"{max(unbound):.0%}. Leave `rank` out, or give `rank=full`."
     )
 
 
@@ -116,28 +119,41 @@ def _too_few_for_rate(anomaly: dict[str, Any]) -> str | None:
         return None
     return (
         f"There are too few independent samples to promise a false-alarm rate of {asked:g}: "
-        f"expect up to {expected:.2g}."
+        f"expect about {expected:.2g}, and up to {anomaly['false_alarm_interval'][1]:.2g}."
+    )
+
+
+def _untested(validation: dict[str, Any]) -> str | None:
+    if not (validation["n_held_out"] and (classes := validation["untested_classes"])):
+        return None
+    return (
+        "These classes have too few independent samples to be tested, so the accuracy says nothing "
+        f"of them: {show_labels([label_key(label) for label in classes])}. Add samples of each."
     )
 
 
 def _validation(result: Result, data: TrainingSet, classes: list[Label]) -> dict[str, Any]:
+    untested = np.setdiff1d(np.arange(len(classes)), data.classes[result.tested])
     validation: dict[str, Any] = {
         "method": result.method,
         "n_held_out": len(result.tested),
-        "n_groups": int(data.groups.max()) + 1,
+        "n_groups": int(data.units.max()) + 1,
+        "untested_classes": [classes[place] for place in untested],
     }
-    if not len(result.tested):
-        return validation | {"accuracy": None, "reason": _NOTHING_HELD_OUT}
-    if result.scores is None:
-        return validation | {
-            "accuracy": None,
-            "reason": "A one-class model has no classes to confuse.",
-        }
-    truth, predicted = data.classes[result.tested], result.scores.argmax(axis=1)
-    return validation | class_metrics(truth, predicted, classes)
+    if not len(result.tested) or result.scores is None:
+        reason = _NO_CLASSES if len(result.tested) else _NOTHING_HELD_OUT
+        return validation | {"accuracy": None, "accuracy_interval": None, "reason": reason}
+    predicted = result.scores.argmax(axis=1) if result.predicted is None else result.predicted
+    validation |= class_metrics(data.classes[result.tested], predicted, classes)
+    interval = intervals.accuracy_interval(validation["accuracy"], _independent(result, data))
+    return validation | {"accuracy_interval": interval}
 
 
-def _against(others: Answers | None, result: Result) -> dict[str, float | None]:
+def _independent(result: Result, data: TrainingSet) -> int:
+    return len(np.unique(data.units[result.tested]))
+
+
+def _against(others: Answers | None, result: Result) -> dict[str, Any]:
     """Held-out normal samples against those with other labels."""
     if others is None or not len(result.tested):
         return {}
@@ -145,18 +161,28 @@ def _against(others: Answers | None, result: Result) -> dict[str, float | None]:
     return {
         "auc": auc(scores, np.arange(len(scores)) >= len(result.tested)),
         "detection_rate": float(others.is_anomaly.mean()),
-    }
+    } | threshold_curve(result.anomaly_scores, others.anomaly_score)
 
 
-def _anomaly(result: Result, data: TrainingSet, rate: float) -> dict[str, Any]:
-    independent = len(np.unique(data.groups[result.tested]))
+def _anomaly(model: Model, result: Result, data: TrainingSet) -> dict[str, Any]:
+    count, rate = _independent(result, data), model.false_alarm_rate
     counts, edges = np.histogram(result.anomaly.ordinary.round(6), _HISTOGRAM_BINS)
-    return {
+    anomaly: dict[str, Any] = {
         "threshold": result.anomaly.threshold(rate),
         "false_alarm_rate": rate,
-        "expected_false_alarm_rate": max(rate, 1 / (independent + 1)) if independent else None,
+        "expected_false_alarm_rate": intervals.expected_false_alarm_rate(rate, count)
+        if count
+        else None,
+        "false_alarm_interval": None,
         "histogram": {"edges": edges.tolist(), "counts": counts.tolist()},
     }
+    anomaly |= strangers_report(model, anomaly["threshold"])
+    if count:
+        scores, classes = result.anomaly_scores, data.classes[result.tested]
+        anomaly["false_alarm_interval"] = intervals.false_alarm_interval(
+            anomaly["expected_false_alarm_rate"], intervals.effective_count(scores, classes, count)
+        )
+    return anomaly
 
 
 def _suspects(
@@ -164,29 +190,28 @@ def _suspects(
 ) -> list[dict[str, Any]]:
     """Samples that, held out, were firmly taken for another class, or stand far from the rest."""
 
-    def naming(place: int) -> dict[str, Any]:
-        index = int(data.origin[result.tested[place]])
+    def naming(sample: int) -> dict[str, Any]:
+        index = int(data.origin[sample])
         return {"index": index, "source": sources[index] if sources else None}
 
     if not len(result.tested):
         return []
     if result.scores is None or not isinstance(result.head, Classifier):
         scores = result.anomaly_scores
-        lower, upper = np.percentile(scores, [25, 75])
-        places = [
-            p for p in np.argsort(-scores)[:_MOST_SUSPECTS] if scores[p] > 4 * upper - 3 * lower
+        return [
+            naming(result.tested[place]) | {"anomaly_score": float(scores[place])}
+            for place in np.argsort(-scores)[:MOST_SUSPECTS]
+            if result.anomaly.is_suspect(scores[place])
         ]
-        return [naming(place) | {"anomaly_score": float(scores[place])} for place in places]
-    chances = softmax(result.scores, result.head.sharpness)
-    truth, predicted = data.classes[result.tested], chances.argmax(axis=1)
-    odds = chances[np.arange(len(truth)), truth] / chances.max(axis=1)
+    if (found := result.mislabelled) is None:
+        truth = data.classes[result.tested]
+        found = mislabelled(result.tested, result.scores, truth, result.head.sharpness)
     return [
-        naming(place)
+        naming(sample)
         | {
-            "label": classes[truth[place]],
-            "predicted": classes[predicted[place]],
-            "probability": float(chances[place].max()),
+            "label": classes[data.classes[sample]],
+            "predicted": classes[other],
+            "probability": chance,
         }
-        for place in np.argsort(odds, kind="stable")[:_MOST_SUSPECTS]
-        if odds[place] < 0.25
+        for sample, other, chance in found
     ]

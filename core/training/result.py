@@ -7,6 +7,7 @@ from tensormachines.core.model.calibration import AnomalyScale
 from tensormachines.core.model.heads import Classifier, Detector
 from tensormachines.core.samples import Array
 from tensormachines.core.solvers.fit import Fit
+from tensormachines.core.training.suspects import Mislabelled
 
 
 @dataclass(frozen=True)
@@ -15,6 +16,8 @@ class Result:
 
     scores: (tested, class), held out. anomaly_scores: (tested,), held out too.
     fit: None where no alternating machine was fitted. approximations: sentences, beyond the fit's.
+    predicted: (tested,), where the best of `scores` would flatter the selection that chose by them.
+    mislabelled: where more than the tested samples were checked.
     """
 
     head: Classifier | Detector
@@ -26,3 +29,5 @@ class Result:
     scores: Array | None = None
     fit: Fit | None = None
     approximations: list[str] = field(default_factory=list)
+    predicted: Array | None = None
+    mislabelled: list[Mislabelled] | None = None

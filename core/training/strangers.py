@@ -15,9 +15,9 @@ from tensormachines.core.model.model import Model
 from tensormachines.core.model.strangers import QUANTILES, RATES, StrangerCurve
 from tensormachines.core.options import PEOPLE_STRANGER_RATE, Options
 from tensormachines.core.samples import Array, members_of
+from tensormachines.core.selection.candidate import Candidate
 from tensormachines.core.selection.dataset import TrainingSet
 from tensormachines.core.selection.recipe import Recipe
-from tensormachines.core.selection.trials import Candidate
 from tensormachines.core.solvers.fit import held_out_scores
 from tensormachines.core.solvers.kernel_ridge import fit_leaving_out, has_closed_form
 from tensormachines.core.training.result import Result

@@ -20,7 +20,9 @@ from tensormachines.core.options import (
     Options,
     multiclass_for_c2,
 )
+from tensormachines.core.preprocessing.images import is_smooth
 from tensormachines.core.preprocessing.input_spec import InputSpec
+from tensormachines.core.priors import LEAST_PHOTO_SIDE
 from tensormachines.core.samples import (
     Array,
     Label,
@@ -36,6 +38,7 @@ from tensormachines.core.training.class_images import response_patterns
 from tensormachines.core.training.face_sets import Cropping, FacePlan, best_validated, plan_faces
 from tensormachines.core.training.faces import cut_to_faces
 from tensormachines.core.training.fit import fit
+from tensormachines.core.training.memory import fitting_bytes, largest_shape
 from tensormachines.core.training.people import face_spec, fit_people, people_recipe
 from tensormachines.core.training.report import Checks, Provenance, write_report
 from tensormachines.core.training.strangers import (
@@ -78,7 +81,7 @@ def train(
     """The same samples and options give the same model, in whatever order they come."""
     if not len(samples):
         raise DataError("There are no samples: send at least one.")
-    cropping, compute = cropping or Cropping(), compute or Compute()
+    cropping, compute = cropping or Cropping(), (compute or Compute()).never_backwards()
     whole, classes = (
         LabelledSamples(samples, labels, groups, sources),
         _encode(labels, len(samples))[1],
@@ -119,6 +122,10 @@ def _train(
     is_learned = np.full(len(classes), True) if normal is None else classes == normal
     input_spec, data = _arrange(cut.usable, classes * (normal is None), is_learned, options)
     data = replace(data, origin=cut.indices[data.origin])
+    if family == "classifier" and not plan.embeds:
+        sizes = len(whole.samples), largest_shape(whole.samples), len(names)
+        reserved = fitting_bytes(*sizes, options, compute.memory_budget)
+        compute = replace(compute, memory_budget=min(reserved, compute.memory_budget))
 
     selecting, data = (
         _using(data, compute.during(*span)) for span in ((_FOUND, _SELECTED), (_SELECTED, 1))
@@ -159,7 +166,12 @@ def _train(
     provenance = replace(
         provenance,
         skipped=[*provenance.skipped, *cut.skipped, *(tested.skipped if tested else ())],
-        notes=[*provenance.notes, *cut.notes, *unheeded_rate(options, model)],
+        notes=[
+            *provenance.notes,
+            *cut.notes,
+            *unheeded_rate(options, model),
+            *_fewer_folds(options, data),
+        ],
         warnings=plan.warnings,
         several_faces=cut.several_faces,
     )
@@ -173,12 +185,26 @@ def _arrange(
     learned = np.flatnonzero(is_learned)
     samples = whole.samples if is_learned.all() else whole.samples.take(learned)
     input_spec, frames = InputSpec.fit(samples, options.shape)
-    features = Features(frames, samples.in_detail(), flat=len(input_spec.given_shape) == 1)
+    # Matrices are taken for photos where validation can tell whether they are, or the user does.
+    as_photos = options.features.startswith("photo") or (
+        classes.any() and min(input_spec.shape[:2]) >= LEAST_PHOTO_SIDE and is_smooth(frames)
+    )
+    originals = input_spec.originals(samples) if as_photos else samples.in_detail()
+    features = Features(frames, originals, flat=len(input_spec.given_shape) == 1)
     groups = None
     if whole.groups is not None:
         groups = _encode(whole.groups, len(classes), "groups")[1][learned]
     data = TrainingSet.arrange(features, classes[learned], groups)
+    if options.folds:
+        data = data.in_folds(options.folds, options.seed)
     return input_spec, replace(data, origin=learned[data.origin])
+
+
+def _fewer_folds(options: Options, data: TrainingSet) -> list[str]:
+    """A note and not a refusal, since erasing samples must never fail for it."""
+    if not (options.folds and data.n_folds and data.n_folds < options.folds):
+        return []
+    return [f"The independent samples fill only {data.n_folds} of the {options.folds} folds."]
 
 
 def _mean_tensors(head: Classifier | Detector, features: Features) -> list[Array]:
@@ -276,4 +302,9 @@ def _family(options: Options, one_class: bool) -> Family:
         options.check_applies_to(algorithm)
     if not one_class:
         return "classifier"
+    if options.features == "photo+gradients":
+        raise OptionError(
+            "`features=photo+gradients` needs classes: for one class, use `features=photo`.",
+            "features",
+        )
     return "ocstm" if algorithm == "ocstm" else "residual"

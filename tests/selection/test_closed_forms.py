@@ -15,10 +15,10 @@ from tensormachines.core.machines.kernels import mean_kernel, total_variance
 from tensormachines.core.machines.machine import MachineSpec
 from tensormachines.core.options import Options
 from tensormachines.core.samples import Samples
-from tensormachines.core.selection.candidates import candidate_views
 from tensormachines.core.selection.closed_form_cv import held_out_fits, held_out_residuals
 from tensormachines.core.selection.dataset import TrainingSet
 from tensormachines.core.selection.screening import Screening
+from tensormachines.core.selection.views import candidate_views
 from tensormachines.core.solvers.fit import fit, held_out_scores
 from tensormachines.core.solvers.kernel_ridge import fit_leaving_out
 from tests.engine.made_up import clusters
@@ -41,8 +41,8 @@ def test_leaving_groups_out_agrees_with_refitted_ridge(seed):
 @pytest.mark.parametrize("data", [subjects(2, 5), subjects(4, 3), blobs(3, 6, 5)])
 def test_screening_scores_are_those_of_the_engine(data):
     data, options = TrainingSet.arrange(Features(data[0]), data[1], None), Options()
-    screening = Screening(data, candidate_views(Need(data.features, options)), options)
-    best = screening.run(len(data), may_mirror=True)
+    screening = Screening(data, data, options)
+    best = screening.run(candidate_views(Need(data.features, options)), may_mirror=True)
     if data.features.pictorial:
         screening.with_shifts(best)
         assert any(trial.candidate.mirrored for trial in screening.trials)

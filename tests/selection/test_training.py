@@ -154,7 +154,8 @@ def test_one_class_models_keep_their_false_alarm_rate(algorithm, count):
 
 def test_few_samples_report_the_rate_to_expect():
     report = trained(subjects(1, 5)[0]).report
-    assert report["anomaly"]["expected_false_alarm_rate"] == pytest.approx(1 / 6)
+    least, most = report["anomaly"]["false_alarm_interval"]
+    assert least < 0.05 < report["anomaly"]["expected_false_alarm_rate"] < 1 / 6 < most
     assert "too few" in report["notes"][0]
 
 
@@ -249,7 +250,7 @@ def test_textures_are_pooled_over_the_whole_picture():
 def test_the_report_says_when_the_rank_is_too_low():
     matrices, labels = blobs(12, 4, 400, separation=0.5)
     report = trained(
-        matrices.reshape(-1, 20, 20), labels, algorithm="lls-tstm", multiclass="ovr"
+        matrices.reshape(-1, 20, 20), labels, algorithm="lls-tstm", multiclass="ovr", rank=1
     ).report
     assert any("`rank=full`" in note for note in report["notes"])
 

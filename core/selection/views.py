@@ -11,8 +11,9 @@ from tensormachines.core.samples import Array
 Names = Collection[str] | None
 
 
-def candidate_views(need: Need, names: Names = None) -> list[View]:
-    return [view for kind in _kinds(need, names) for view in kind.propose(need)]
+def candidate_views(need: Need, names: Names = None, costly: bool = False) -> list[View]:
+    kinds = [kind for kind in _kinds(need, names) if kind.costly == costly]
+    return [view for kind in kinds for view in kind.propose(need)]
 
 
 def residual_views(need: Need, names: Names = None) -> list[OneClassView]:
