@@ -101,6 +101,8 @@ class Queue:
         with sweeper.transaction():
             with suppress(NotFoundError):
                 return self.rows.get(job_id)
+            if self._models.report(job_id):
+                raise ConflictError("That `Idempotency-Key` has made a version: use another.")
             self.check_room()
             self._check_name(kind, name, request, conditions)
             if (left := self._store.job_folder(job_id)).exists():  # by a try that was cut short
@@ -224,7 +226,7 @@ class Queue:
         """Requeue the jobs of processes that have died, and clear what they left."""
         abandoned = self._store.abandoned_scratch()
         self._store.sweeper.collect()
-        self._models.sweep()
+        self._models.sweep_all()
         for row in self._db.run("SELECT id, owner FROM jobs WHERE status = 'running'"):
             if not self._store.is_alive(row["owner"]):
                 self.release(self.rows.get(row["id"]), row["owner"], counts=True)

@@ -96,7 +96,7 @@ def _samples_in_use(draft: Draft, supervisor: Supervisor) -> LabelledSamples:
     base, upload = draft.base, draft.upload
     if base:
         supervisor.hold(min(2 * draft.samples.stored_bytes(), draft.task.memory))
-        samples = draft.samples.samples(list(draft.in_use), draft.side, base.model.conform)
+        samples = draft.samples.samples(list(draft.in_use), draft.side, base.model.input_spec)
         order = None if samples.pictures else base.model.input_spec.order
     else:
         assert upload

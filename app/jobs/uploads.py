@@ -31,9 +31,7 @@ def start_from(draft: Draft, upload: Dataset) -> None:
     digests = upload_digests(upload.samples, upload.sources)
 
     def reusable() -> list[int | None]:
-        reduced = draft.samples.without_originals()
-        stored = {one: own for one, own in draft.samples.digests().items() if one not in reduced}
-        return matches(digests, entries, stored, {})
+        return matches(digests, entries, draft.samples.digests(like=upload.samples), {})
 
     if any(ids := reusable()) and draft.samples.drop_damaged(filter(None, ids)):
         ids = reusable()
@@ -88,10 +86,9 @@ def _held_as(
     draft: Draft, samples: Samples, digests: list[bytes], entries: list[Entry]
 ) -> list[int | None]:
     assert draft.base
-    stored, reduced = draft.samples.digests(), draft.samples.without_originals()
-    sharp = {sample: digest for sample, digest in stored.items() if sample not in reduced}
-    ids = matches(digests, entries, sharp, draft.held)
-    if old := {sample: stored[sample] for sample in reduced if sample in draft.held}:
+    ids = matches(digests, entries, draft.samples.digests(like=samples), draft.held)
+    if samples.pictures and (reduced := draft.samples.without_originals().keys() & draft.held):
+        old = {one: digest for one, digest in draft.samples.digests().items() if one in reduced}
         as_reduced = _digests_of_format_1(draft.base.model, samples)
         found = matches(as_reduced, entries, old, draft.held)
         ids = [first or second for first, second in zip(ids, found, strict=True)]
@@ -132,13 +129,13 @@ def _some(phrases: list[str]) -> str:
 def _read(draft: Draft, supervisor: Supervisor) -> Dataset:
     task, base = draft.task, draft.base
     uploads = [Upload(name, task.folder / file, how) for name, file, how in task.request.uploads]
-    finds_faces = (
-        bool(base.model.finder) if base else "face" in (draft.crop, draft.options.get("features"))
-    )
+    needs_pictures = "face" in (draft.crop, draft.options.get("features"))
+    if base:
+        needs_pictures = base.model.takes_pictures and base.model.preprocessor.needs_pictures
     reading = ReadOptions(
         fields=ReadFields(**task.request.fields),
         model=base.model_input() if base else None,
-        prepare=Keeper(draft.spool, draft.side, needs_pictures=finds_faces),
+        prepare=Keeper(draft.spool, draft.side, needs_pictures),
         shape=Options(**draft.options).shape,
         memory=task.memory,
         threads=supervisor.threads(),

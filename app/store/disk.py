@@ -77,9 +77,19 @@ def _sync_each(paths: list[Path]) -> None:
             os.fsync(file)
 
 
+def make_writable(path: Path) -> None:
+    """A read-only folder can be neither moved nor emptied."""
+    if path.is_dir() and not path.is_symlink():
+        with suppress(PermissionError):  # it is someone else's
+            path.chmod(0o700)
+        for child in path.iterdir():
+            make_writable(child)
+
+
 def erase(path: Path) -> None:
     """Remove a file or a folder, if it is there, and fail if any of it stays."""
     if path.is_dir() and not path.is_symlink():
+        make_writable(path)
         shutil.rmtree(path)
     else:
         path.unlink(missing_ok=True)

@@ -1,5 +1,6 @@
 """Models and their versions. A version exists once its row does."""
 
+import logging
 import re
 import time
 from pathlib import Path
@@ -16,6 +17,8 @@ from tensormachines.app.store.names import NAME_PATTERN, model_file_name, split_
 from tensormachines.app.store.sample_index import HELD, SampleIndex
 from tensormachines.app.store.sweeper import Sweeper
 from tensormachines.app.store.thresholds import KeptThreshold
+
+logger = logging.getLogger("tensormachines.store")
 
 _TABLES_BY_MODEL = ("versions", "listings", "packs")
 
@@ -209,13 +212,19 @@ class Models:
         )
         return found
 
-    def sweep(self, name: str | None = None) -> None:
-        """Leave only the files that rows name, in the folder of one model or of all."""
-        for one in [name] if name else [path.name for path in self._folder.glob("*/")]:
-            with self._db.lock():
-                self._sweeper.settle_renames()
-                self._sweeper.collect()
-                self._sweep_folder(self._folder / one)
+    def sweep(self, name: str) -> None:
+        """Leave only the files that rows name in a model's folder."""
+        with self._db.lock():
+            self._sweeper.settle_renames()
+            self._sweeper.collect()
+            self._sweep_folder(self._folder / name)
+
+    def sweep_all(self) -> None:
+        for name in [path.name for path in self._folder.glob("*/")]:
+            try:
+                self.sweep(name)
+            except OSError as error:
+                logger.error("A folder in models/ could not be swept: %s", error.strerror)
 
     def _sweep_folder(self, folder: Path) -> None:
         if not folder.is_dir():

@@ -2,11 +2,13 @@
 
 from collections.abc import Collection
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
 from tensormachines.app.errors import DamagedError, NoSpaceError
 from tensormachines.app.store.database import Database
+from tensormachines.app.store.disk import reporting_full_disk
 from tensormachines.app.store.listing import EncodedListing, decode_ids
 from tensormachines.app.store.packs import FEATURES_SUFFIX, Pack, PackRow
 from tensormachines.app.store.sweeper import Sweeper
@@ -59,6 +61,13 @@ class SampleIndex:
                 "UPDATE models SET last_sample = max(last_sample, ?) WHERE name = ?", ids[-1], name
             )
 
+    def write_pack(self, name: str, pack: Pack) -> None:
+        with reporting_full_disk(), TemporaryDirectory(dir=self._sweeper.scratch) as folder:
+            rows = pack.write(Path(folder))
+            files = {row.file: Path(folder, row.file) for row in rows}
+            self._sweeper.move_in(self._folder / name, files)
+        self.add_packs(name, rows)
+
     def purge(self, name: str, erased: Collection[int] = ()) -> None:
         """Rid the packs of samples that no listing has. Those that are `erased` cannot wait."""
         listings = self._db.column("SELECT DISTINCT ids FROM listings WHERE model = ?", name)
@@ -77,14 +86,12 @@ class SampleIndex:
                     raise
 
     def _replace(self, name: str, file: str, kept: set[int]) -> None:
-        path, scratch = self._folder / name / file, self._sweeper.scratch
+        path = self._folder / name / file
         try:
-            packs = Pack.read(path).only(kept).write(scratch) if kept else []
+            if kept:
+                self.write_pack(name, Pack.read(path).only(kept))
         except DamagedError:
-            if path.suffix != FEATURES_SUFFIX:
+            if path.suffix != FEATURES_SUFFIX:  # features can be worked out again
                 raise
-            packs = []  # features can be worked out again
-        self._sweeper.move_in(path.parent, {pack.file: scratch / pack.file for pack in packs})
         self._db.run("DELETE FROM packs WHERE model = ? AND file = ?", name, file)
         self._sweeper.discard([path])
-        self.add_packs(name, packs)

@@ -1,7 +1,7 @@
 """The samples of one model as its packs hold them, and those that a job adds."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -18,6 +18,7 @@ from tensormachines.app.store.packs import SAMPLES_SUFFIX, Pack, PackRow
 from tensormachines.core.faces.crop import already_cut
 from tensormachines.core.originals import Original
 from tensormachines.core.preprocessing.images import shrink
+from tensormachines.core.preprocessing.input_spec import InputSpec
 from tensormachines.core.samples import Array, Samples
 
 
@@ -61,10 +62,12 @@ class SampleSet:
             raise self._damage
         return place
 
-    def digests(self) -> dict[int, bytes]:
+    def digests(self, like: Samples | None = None) -> dict[int, bytes]:
+        """like: only those that can stand for these samples: arrays, or pictures in detail."""
         return {
             sample: digest
             for pack in self._packs
+            if like is None or (bool(pack.originals) if like.pictures else pack.side is None)
             for sample, digest in zip(pack.ids, pack.digests, strict=True)
         }
 
@@ -113,12 +116,10 @@ class SampleSet:
                 fresh[key][sample] = blob
         return replace(self._new, extracted=fresh).write(folder)
 
-    def samples(
-        self, ids: Sequence[int], side: int, conform: Callable[[Samples], Samples] | None = None
-    ) -> Samples:
+    def samples(self, ids: Sequence[int], side: int, spec: InputSpec | None = None) -> Samples:
         """side: the longest that pictures are to be.
 
-        conform: into one form, which those left from before the model was trained afresh may lack.
+        spec: says their form, which those left from before the model was trained afresh may lack.
         """
         wanted: dict[int, tuple[list[int], list[int]]] = defaultdict(lambda: ([], []))
         for row, sample in enumerate(ids):
@@ -126,8 +127,8 @@ class SampleSet:
             wanted[number][0].append(row)
             wanted[number][1].append(position)
         parts = [self._part(self._packs[number], at, side) for number, (_, at) in wanted.items()]
-        if conform and len({_form(part) for part in parts}) > 1:
-            parts = list(map(conform, parts))
+        if spec:
+            parts = [part if _has_form(part, spec) else spec.conform(part) for part in parts]
         return _interleaved(parts, [rows for rows, _ in wanted.values()])
 
     def _part(self, pack: Pack, positions: list[int], side: int) -> Samples:
@@ -152,8 +153,10 @@ class SampleSet:
         return Original(size, partial(read_picture, blob) if blob else reduced.view, cache)
 
 
-def _form(samples: Samples) -> tuple[int, ...] | None:
-    return None if samples.pictures else samples.values[0].shape
+def _has_form(samples: Samples, spec: InputSpec) -> bool:
+    if spec.from_pictures:
+        return samples.pictures
+    return not samples.pictures and samples.values[0].shape == spec.given_shape
 
 
 def _interleaved(parts: list[Samples], rows: list[list[int]]) -> Samples:

@@ -76,6 +76,7 @@ class Store:
             store.database.run("PRAGMA journal_mode = WAL")
             if is_old:
                 store._migrate()
+            store.sweeper.settle_renames()
         return store
 
     def _check_writable(self) -> None:
@@ -197,8 +198,8 @@ class Store:
 
     def problem(self, reserve: int) -> str | None:
         """Why the store cannot take work, if it cannot."""
-        if damage := self.database.damage():
-            return damage
+        if problem := self.database.damage() or self.sweeper.problem:
+            return problem
         try:
             self.check_space(reserve)
         except NoSpaceError as error:

@@ -12,8 +12,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from tensormachines.app.errors import UnavailableError
 from tensormachines.app.store.database import Database
-from tensormachines.app.store.disk import durable_file, erase, sync_folder
+from tensormachines.app.store.disk import durable_file, erase, make_writable, sync_folder
 
 logger = logging.getLogger("tensormachines.store")
 
@@ -27,6 +28,7 @@ class Sweeper:
         self.scratch = scratch
         self._db, self._root = database, root
         self._incoming: list[Path] = []
+        self.problem: str | None = None
 
     def _name(self, path: Path) -> str:
         return path.relative_to(self._root).as_posix()
@@ -99,16 +101,18 @@ class Sweeper:
         for path in paths:
             self._db.run("INSERT OR IGNORE INTO garbage VALUES (?)", self._name(path))
 
-    def is_due(self) -> bool:
-        return bool(self._db.run("SELECT 1 FROM garbage LIMIT 1"))
-
     def collect(self) -> None:
-        if not self.is_due():
+        if not self._db.run("SELECT 1 FROM garbage LIMIT 1"):
+            self.problem = None
             return
         with self._db.transaction(durable=False):
             paths = [self._root / name for name in self._db.column("SELECT path FROM garbage")]
-            for path in paths:
-                erase(path)
+            try:
+                for path in paths:
+                    erase(path)
+            except OSError as error:
+                self.problem = f"Erased files are still in the store ({error.strerror})."
+                raise UnavailableError(self.problem) from error
             for folder in filter(Path.exists, {path.parent for path in paths}):
                 sync_folder(folder)
             self._db.run("DELETE FROM garbage")
@@ -132,6 +136,7 @@ class Sweeper:
             moment += "+"
         for parent in (folder.parent, folder, target.parent):
             parent.mkdir(0o700, exist_ok=True)
+        make_writable(path)
         return Path(shutil.move(path, target))
 
     def unlisted(self, model: str) -> list[Path]:

@@ -35,8 +35,8 @@ linux_only = pytest.mark.skipif(sys.platform != "linux", reason="sets another pr
 
 
 def test_seeded_kills_lose_nothing(tmp_path):
-    result = run_kills(tmp_path / "store", kills=4, seed=0)
-    assert result["accepted"] > 0
+    result = run_kills(tmp_path / "store", kills=7, seed=0)
+    assert result["additions"] > 0
     assert result["faults"] == []
 
 
@@ -93,7 +93,7 @@ def test_a_crash_while_reading_is_put_down_to_the_file(start_service):
     with ThreadPoolExecutor() as pool:
         with frozen_workers(service) as [worker]:
             waiter = pool.submit(post, service, "/train?wait=true", [("odd.mat", b"MATLAB")])
-            [upload] = until(lambda: list(service.store.glob("jobs/*/*")))
+            [upload] = until(lambda: list(service.store.glob("jobs/*/0")))
             upload.unlink()
             os.mkfifo(upload)  # reading it never ends
         until(lambda: '"stage":"reading' in service.client.get("/jobs").text)

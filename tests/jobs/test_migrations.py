@@ -70,7 +70,7 @@ def test_one_damaged_file_does_not_stop_a_migration(released):
     [damaged] = released.glob("models/stm/*.samples")
     damaged.write_bytes(damaged.read_bytes()[:100])
     store = Store.open(released)
-    store.models.sweep()
+    store.models.sweep_all()
     assert [gallery(store, name).has_samples for name in ("stm", "tstm")] == [False, True]
     assert load("stm", released).classes == ["ann", "bob", "eve"]
     assert len(list(released.glob(f"unlisted/stm/*/{damaged.name}"))) == 1

@@ -96,6 +96,16 @@ def test_retraining_answers_as_training_on_the_upload_does(service, options):
     assert service.predict("again", probes) == service.predict("direct", probes)
 
 
+def test_arrays_and_pictures_of_the_same_values_keep_their_own_form(service):
+    service.train("forms", np.concatenate([portraits("ann"), portraits("bob")]), [0] * 4 + [1] * 4)
+    service.train("forms", album("ann", "bob", "eve"), **QUICK)
+    assert service.predict("forms", np.stack(enlarged("eve", (40, 48))))[0]["label"] == "eve"
+    service.client.put("/models/forms/current", json={"version": 1})
+    eve = ids_of(service, "forms", label="eve")
+    report = change(service, "PATCH", "forms/samples", ids=eve, in_use=True)["report"]
+    assert report["classes"] == [0, 1, "eve"]
+
+
 def test_table_rows_are_shown_kept_when_equal_and_not_added_twice(service):
     table = [("t.csv", b"width,height,label\n1,2,a\n1,2,a\n2,2,a\n8,9,b\n9,9,b\n1,2,b\n")]
     assert service.train("rows", table)["report"]["n_samples"] == 6

@@ -9,10 +9,18 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Path, Query, Request, Response
 
-from tensormachines.app.errors import ConflictError, ServiceError
+from tensormachines.app.errors import ConflictError, ServiceError, UnavailableError
 from tensormachines.app.http.incoming import while_connected
 from tensormachines.app.http.problems import problem_response, status_of
-from tensormachines.app.jobs.job import Conditions, Job, JobError, JobRequest, Kind, Status
+from tensormachines.app.jobs.job import (
+    ERASING_KINDS,
+    Conditions,
+    Job,
+    JobError,
+    JobRequest,
+    Kind,
+    Status,
+)
 from tensormachines.app.jobs.runner import Runner
 from tensormachines.app.schemas.training import JobPage, JobView, SampleFields
 from tensormachines.app.store.database import json_text
@@ -83,6 +91,12 @@ async def answer_with_job(request: Request, job: Job, wait: bool) -> Response:
     runner: Runner = request.app.state.runner
     if wait:
         job = await while_connected(request, runner.wait(job))
+    if (
+        job.ended
+        and job.kind in ERASING_KINDS
+        and (left := request.app.state.store.sweeper.problem)
+    ):
+        raise UnavailableError(left)
     if job.status in ("failed", "cancelled"):
         response = _problem(job)
     else:

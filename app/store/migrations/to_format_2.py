@@ -162,10 +162,7 @@ class _Model:
                 self._ids[digest].append(sample)
             taken.add(sample)
             ids.append(sample)
-        scratch = self._sweeper.scratch
         pack = replace(pack, ids=ids, are_faces=are_faces)
-        packs = pack.only(range(first_new, self._last_id + 1)).write(scratch)
-        self._sweeper.move_in(self._folder, {one.file: scratch / one.file for one in packs})
-        self._index.add_packs(self._name, packs)
+        self._index.write_pack(self._name, pack.only(range(first_new, self._last_id + 1)))
         self._sweeper.discard([path])
         return dict(zip(ids, entries, strict=True))
