@@ -10,7 +10,7 @@ from tensormachines.app.readers.formats.archives import Unpacking
 from tensormachines.app.readers.formats.format import File
 from tensormachines.app.readers.formats.registry import FORMATS
 from tensormachines.app.readers.formats.walk import walk
-from tensormachines.app.readers.guards import Allowance, blaming
+from tensormachines.app.readers.guards import Allowance, blaming, damage_question
 from tensormachines.app.readers.images.files import PictureFile, PictureFiles
 from tensormachines.app.readers.images.masks import Masks
 from tensormachines.app.readers.labels.words import split_of
@@ -110,8 +110,7 @@ class Contents:
             self.unread[path] = True
             self.skip(path, str(error))
         elif self.allowance.files > 1:
-            message = str(error).removesuffix(".") + ", or give `skip_damaged=true`."
-            raise DataError(message, field="skip_damaged", choices=[True]) from error
+            raise damage_question(error) from error
         else:
             raise error
 

@@ -91,3 +91,8 @@ def blaming(name: str) -> Iterator[None]:
     except Exception as error:
         cause = str(error).partition("\n")[0][:120] or type(error).__name__
         raise DataError(f"{name} is damaged or cut short ({cause}): save it again.") from error
+
+
+def damage_question(error: DataError) -> DataError:
+    message = str(error).removesuffix(".") + ", or give `skip_damaged=true`."
+    return DataError(message, field="skip_damaged", choices=[True])

@@ -350,3 +350,17 @@ def test_labels_are_spelled_as_a_stored_model_has_them():
     model = ModelInput((4, 3), True, classes=["red\u00a0rose", "lily"])
     files = pictures("red rose/1.png", "lily/1.png")
     assert read(files, model).labels == ask(files, model, labelled=True).labels == model.classes
+
+
+def test_a_damaged_mask_is_still_a_mask():
+    files = photos("good/0.png", "cut/0.png", "cut/1.png")
+    files |= {"masks/cut/0.png": mask(1)[:50], "masks/cut/1.png": mask(2)}
+    assert question(files) == ("skip_damaged", [True])
+    assert rows_of(read(files, skip_damaged=True).masks) == [None, None, 2]
+
+
+def test_faults_of_a_label_file_are_told():
+    numbered = csv("file,label,split", "a,x,0", "b,y,1", "c,x,2")
+    assert "`split` of m.csv was not used" in str(read(THREE | {"m.csv": numbered}).notes)
+    assert "not valid JSON" in refusal(THREE | {"m.json": b'[{"file": "a.png", "label": 1},]'})
+    assert "`encoding`" in refusal(THREE | {"m.csv": "a.png,café".encode("cp1252")})

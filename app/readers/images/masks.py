@@ -9,7 +9,7 @@ import numpy as np
 
 from tensormachines.app.readers.file_samples import FileSamples
 from tensormachines.app.readers.formats.registry import stem
-from tensormachines.app.readers.guards import Allowance, blaming
+from tensormachines.app.readers.guards import Allowance, blaming, damage_question
 from tensormachines.app.readers.images.decoding import Decoder
 from tensormachines.app.readers.images.files import PictureFile
 from tensormachines.app.readers.labels.words import NORMAL_NAMES
@@ -69,8 +69,8 @@ class Masks:
             return None
         found: dict[str | None, Array | None] = {file.path: None for file in wanted if file.single}
         for picture, owner in self._owners(files):
-            if owner in found:
-                mask, earlier = self._mask(picture), found[owner]
+            if owner in found and (mask := self._mask(picture)) is not None:
+                earlier = found[owner]
                 if earlier is not None and earlier.shape != mask.shape:
                     raise DataError(f"The masks of {owner} differ in shape: give them its size.")
                 found[owner] = mask if earlier is None else mask | earlier
@@ -86,9 +86,8 @@ class Masks:
         for path, (picture, owner) in self.paths.items():
             *folders, _ = path.split("/")
             # LOCO keeps the several masks of a picture in a folder of its name.
-            name = (
-                folders[-1] if folders and folders[-1] in by_stem.keys() - classes else stem(path)
-            )
+            folder = "".join(folders[-1:])
+            name = folder if folder in by_stem and folder not in classes else stem(path)
             fits = {
                 file.path: (
                     len(set(folders).intersection(file.path.split("/"))),
@@ -112,15 +111,20 @@ class Masks:
         """Black, with areas of one level each or, as JPEG leaves them, nearly white."""
         try:
             levels = self._levels(picture)
-        except DataError:  # it is reported when it is read as a sample
-            return False
+        except DataError:  # the others of its set decide
+            return True
         black, white = np.mean(levels < 8), np.mean(levels > 247)
         edges = np.count_nonzero(levels[:, 1:] != levels[:, :-1]) / levels.size
         return bool(black > 0.2 and (black + white > 0.9 or edges < 0.1))
 
-    def _mask(self, picture: PictureFile) -> Array:
+    def _mask(self, picture: PictureFile) -> Array | None:
         """Any level but black marks a defect: VisA numbers its kinds from 1."""
-        marked = self._levels(picture) > (127 if picture.kind == "JPEG" else 0)
+        try:
+            marked = self._levels(picture) > (127 if picture.kind == "JPEG" else 0)
+        except DataError as error:
+            if self.options.fields.skip_damaged:
+                return None
+            raise damage_question(error) from error
         mask = shrink(marked * np.uint8(255), MASK_SIDE) > 127
         self.allowance.keep(picture.path, mask.nbytes)
         return mask

@@ -3,7 +3,7 @@
 import re
 from pathlib import PurePosixPath
 
-from tensormachines.app.readers.contents import Contents
+from tensormachines.app.readers.contents import Contents, TableFile
 from tensormachines.app.readers.file_samples import FileSamples
 from tensormachines.app.readers.formats.name_encodings import encoding_question, is_garbled
 from tensormachines.app.readers.formats.registry import is_system_file, stem
@@ -109,9 +109,7 @@ def _check_unused(contents: Contents) -> None:
     suspects = [path for path in others if _may_hold_labels(contents, path, stems)]
     for table in contents.tables:
         if _NAMES_PICTURES.search(table.content) and not suspects:
-            if table.kind != "json":  # reading it may give a better reason
-                names = FileNames([file.path for file in contents.samples])
-                read_label_file(table, names, contents, declared=False)
+            _raise_if_unreadable(contents, table)
             suspects.append(table.path)
     if suspects:
         raise DataError(
@@ -122,6 +120,16 @@ def _check_unused(contents: Contents) -> None:
             field="labels_from",
             choices=["none"],
         )
+
+
+def _raise_if_unreadable(contents: Contents, table: TableFile) -> None:
+    """That is the better reason, unless it is sound JSON that is just no table, as COCO's."""
+    names = FileNames([file.path for file in contents.samples])
+    try:
+        read_label_file(table, names, contents, declared=False)
+    except DataError as error:
+        if table.kind != "json" or "not valid JSON" in str(error):
+            raise
 
 
 def _may_hold_labels(contents: Contents, path: str, stems: set[str]) -> bool:

@@ -25,6 +25,11 @@ def mark_splits(contents: Contents, tables: list[LabelTable]) -> None:
         by_path = by_path or _split_by_path(file, shared, level)
         file.split = by_column.get(file.path) or file.split or by_path or by_table.get(file.path)
     if not _keep_split(contents):
+        contents.notes += [
+            f"The column `split` of {table.name} was not used: it needs train, and test or val."
+            for table in tables
+            if "split" in table.keys
+        ]
         for file in files:
             file.split, file.folders = None, file.path.split("/")[:-1]
         if level is None:
