@@ -66,7 +66,8 @@ WEIGHTS = (YUNET, SFACE, DINOV2)
 
 # By the names that the core asks for.
 NETWORKS: dict[str, Network] = {
-    "yunet": Network(YUNET, "yunet", 90 * MIB),
+    "yunet": Network(YUNET, "yunet", 90 * MIB, {"strides": (8, 16, 32)}),
+    "yunet-doubling": Network(YUNET, "yunet", 8 * MIB, {"strides": (16, 32), "doubling": True}),
     "sface": Network(SFACE, "sface", 120 * MIB),
     "dinov2-middle": Network(DINOV2, "dinov2", 150 * MIB, {"layers": (6, 8, 9)}, threaded=True),
     "dinov2-last": Network(DINOV2, "dinov2", 100 * MIB, {"layers": (12,)}, threaded=True),

@@ -17,7 +17,8 @@ _STALE_SECONDS = 7 * 24 * 3600
 def kept_graph(name: str) -> Path:
     """Where the graph is kept. The file's name covers everything that decides its content."""
     network = NETWORKS[name]
-    source = resources.files(__package__).joinpath(f"{network.builder}.py").read_bytes()
+    modules = (resources.files(__package__) / f"{one}.py" for one in (network.builder, "building"))
+    source = b"".join(module.read_bytes() for module in modules)
     recipe = f"{network.weights.sha256} {sorted(network.arguments.items())}".encode()
     return own_cache() / name / f"{hashlib.sha256(source + recipe).hexdigest()[:16]}.onnx"
 

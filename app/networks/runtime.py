@@ -36,11 +36,11 @@ def _open(name: str, progress: Progress | None) -> Any:
     child.keep(network.memory)
     if os.path.exists(kept := graphs.kept_graph(name)):  # noqa: PTH110
         with suppress(Exception):  # A damaged graph is built again.
-            return _session(str(kept), network.threaded)
-    return _session(graphs.build_graph(name, weights), network.threaded)
+            return session_of(str(kept), network.threaded)
+    return session_of(graphs.build_graph(name, weights), network.threaded)
 
 
-def _session(graph: str | bytes, threaded: bool) -> Any:
+def session_of(graph: str | bytes, threaded: bool = False) -> Any:
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read once, as the runtime starts
     import onnxruntime
 

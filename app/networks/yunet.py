@@ -1,47 +1,49 @@
 """YuNet's graph, opened up to pictures of any size.
 
-Input: (picture, row, column, rgb) as bytes, with sides that are multiples of 32.
-Outputs, for the strides 8, 16 and 32: (picture, 16, row, column). The channels are the logits of
-class and of objectness, the box (4) and the landmarks (10).
+Input: one picture, bytes (row, column, rgb), with sides that are multiples of 32.
+Output: (16, cell), the cells of each stride row by row. Its rows are the logits of class and of
+objectness, the box (4) and the landmarks (10).
 """
 
+from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 
+import numpy as np
 import onnx
-from onnx import TensorProto, helper, numpy_helper
+from onnx import numpy_helper
 
-_STRIDES = (8, 16, 32)
+from tensormachines.app.networks.building import Graph, attributes_of
+
 _HEADS = ("cls", "obj", "bbox", "kps")
+_RESHAPING = ("Transpose", "Reshape", "Sigmoid")
 
 
-def build(weights: Path) -> onnx.ModelProto:
-    source = onnx.load(weights).graph
+def build(weights: Path, strides: Sequence[int], doubling: bool = False) -> onnx.ModelProto:
+    """doubling: see the picture as if each pixel were repeated both ways, without the cost."""
+    source, graph = onnx.load(weights).graph, Graph("yunet", ["row", "column", 3])
     makers = {node.output[0]: node for node in source.node}
-    reshaping = ("Transpose", "Reshape", "Sigmoid")
-
-    def before_reshaping(name: str) -> str:
-        while makers[name].op_type in reshaping:
-            name = makers[name].input[0]
-        return name
-
-    nodes = [
-        helper.make_node("Transpose", ["pictures"], ["planes"], perm=[0, 3, 1, 2]),
-        helper.make_node("Cast", ["planes"], ["input"], to=TensorProto.FLOAT),
-        *(node for node in source.node if node.op_type not in reshaping),
-    ]
-    for stride in _STRIDES:
-        heads = [before_reshaping(f"{head}_{stride}") for head in _HEADS]
-        nodes.append(helper.make_node("Concat", heads, [f"stride_{stride}"], axis=1))
-
-    used = {name for node in nodes for name in node.input}
     constants = {each.name: numpy_helper.to_array(each) for each in source.initializer}
-    first = source.node[0].input[1]
-    constants[first] = constants[first][:, ::-1]  # It was trained on BGR.
-    graph = helper.make_graph(
-        nodes,
-        "yunet",
-        [helper.make_tensor_value_info("pictures", TensorProto.UINT8, ["n", "h", "w", 3])],
-        [helper.make_tensor_value_info(f"stride_{s}", TensorProto.FLOAT, None) for s in _STRIDES],
-        [numpy_helper.from_array(value, name) for name, value in constants.items() if name in used],
-    )
-    return helper.make_model(graph, opset_imports=[helper.make_opsetid("", 11)], ir_version=8)
+    first = source.node[0]
+    kernel, bias = (constants[name] for name in first.input[1:])
+    kernel, attributes = kernel[:, ::-1], attributes_of(first)  # It was trained on BGR.
+    if doubling:  # At a stride of 2, the second and third taps then fall on the same pixel.
+        merging = np.array([[1, 0, 0], [0, 1, 1]], np.float32)
+        kernel, attributes = merging @ kernel @ merging.T, {"pads": [1, 1, 0, 0]}
+
+    @cache
+    def copied(name: str) -> str:
+        node = makers[name]
+        if name == first.output[0]:
+            return graph.add("Conv", graph.planes(), kernel, bias, **attributes)
+        if node.op_type in _RESHAPING:
+            return copied(node.input[0])
+        inputs = (constants[one] if one in constants else copied(one) for one in node.input)
+        return graph.add(node.op_type, *inputs, **attributes_of(node))
+
+    levels = [
+        graph.add("Concat", *(copied(f"{head}_{stride}") for head in _HEADS), axis=1)
+        for stride in strides
+    ]
+    cells = (graph.add("Reshape", level, [16, -1]) for level in levels)
+    return graph.model(graph.add("Concat", *cells, axis=1))

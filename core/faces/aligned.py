@@ -22,8 +22,8 @@ HEAD_ZOOM = 1.3  # takes in the hair, the ears and the chin
 
 
 def embed(face: Array, networks: Networks) -> Array:
-    """SFace's unit vector for an aligned face. Run one at a time, it cannot depend on a batch."""
-    embedding = networks(NETWORK, face[None])[0][0]
+    """SFace's unit vector for an aligned face. It sees no batch."""
+    embedding = networks(NETWORK, face)[0][0]
     return np.asarray(embedding / (np.linalg.norm(embedding) or 1))
 
 

@@ -54,13 +54,6 @@ def cut(picture: Image.Image, pose: Pose, side: int = SIDE) -> Array:
     return levels_of(_transformed(picture, pose, side))
 
 
-def cut_coarsely(picture: Image.Image, pose: Pose, side: int) -> Array:
-    """The same from a quarter of the pixels, which is enough for the detector."""
-    halved = Pose(2 * pose.factor, pose.origin + pose.factor * (0.5 + 0.5j))
-    square = _transformed(picture, halved, side // 2)
-    return levels_of(square.resize((side, side), Image.Resampling.NEAREST))
-
-
 def levels_of(picture: Image.Image) -> Array:
     return np.asarray(picture if picture.mode == "RGB" else picture.convert("RGB"))
 

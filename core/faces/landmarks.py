@@ -18,13 +18,13 @@ from tensormachines.core.faces.alignment import (
     TEMPLATE,
     Pose,
     as_points,
-    cut_coarsely,
+    cut,
     levels_of,
     pose_of,
 )
 from tensormachines.core.originals import Array, Networks
 
-WHOLE_SIDE = 400  # a larger picture is first halved, which still shows faces 30 pixels wide
+WHOLE_SIDE = 200  # a larger picture is first halved, which still shows faces 30 pixels wide
 SMALL_FACE = 48  # with none wider than this, smaller ones are sought too
 FINE_SIDE = 2048  # but not in a picture larger than this
 LARGEST_FACE = 256  # in pixels; the detector is unsure of larger ones
@@ -138,7 +138,8 @@ def _look_closely(picture: Image.Image, landmarks: Array, networks: Networks) ->
         guess = pose_of(landmarks)
         factor = guess.factor / LOOK_ZOOM
         pose = Pose(factor, guess.factor * (1 + 1j) * SIDE / 2 + guess.origin - factor * middle)
-        found = yunet.detect(cut_coarsely(picture, pose, LOOK_SIDE), networks, PROPOSING_SCORE)
+        halved = cut(picture, Pose(2 * factor, pose.origin + factor * (0.5 + 0.5j)), LOOK_SIDE // 2)
+        found = yunet.detect_doubled(halved, networks, PROPOSING_SCORE)
         near = np.abs(as_points(found.centres) - middle) < 0.3 * SIDE * LOOK_ZOOM
         near &= found.sizes[:, 1] > 0.4 * SIDE * LOOK_ZOOM
         if not near.any():

@@ -4,13 +4,13 @@ Wu, Peng and Yu, "YuNet: A Tiny Millisecond-level Face Detector", 2023. Coordina
 with the centre of the top left pixel at (0, 0), as in OpenCV.
 """
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from tensormachines.core.originals import Array, Networks
 
-NETWORK = "yunet"
 STRIDES = (8, 16, 32)
 
 
@@ -46,32 +46,31 @@ def detect(picture: Array, networks: Networks, least_score: float) -> Detections
         padded = np.zeros((height + -height % step, width + -width % step, 3), np.uint8)
         padded[:height, :width] = picture
         picture = padded
-    outputs = [each[0] for each in networks(NETWORK, np.ascontiguousarray(picture[None]))]
+    (output,) = networks("yunet", np.ascontiguousarray(picture))
+    return _decoded(output, _grid(*picture.shape[:2], STRIDES), least_score)
 
-    # The score is the geometric mean of two probabilities, so each is at least its square.
-    least_logit = np.log(least_score**2 / (1 - least_score**2))
-    parts = []
-    for stride, output in zip(STRIDES, outputs, strict=True):
-        rows, columns = np.nonzero(np.minimum(output[0], output[1]) > least_logit)
-        part = np.empty((len(rows), 19))
-        part[:, :16], part[:, 16], part[:, 17], part[:, 18] = (
-            output[:, rows, columns].T,
-            columns,
-            rows,
-            stride,
-        )
-        parts.append(part)
-    cells = np.concatenate(parts)
-    scores = (1 + np.exp(-cells[:, :2])).prod(axis=1) ** -0.5
-    kept = scores >= least_score
-    cells = cells[kept]
-    corners, strides = cells[:, 16:18], cells[:, 18:]
-    return Detections(
-        (corners + cells[:, 2:4]) * strides,
-        np.exp(cells[:, 4:6]) * strides,
-        (corners[:, None] + cells[:, 6:16].reshape(-1, 5, 2)) * strides[:, None],
-        scores[kept],
-    )
+
+def detect_doubled(picture: Array, networks: Networks, least_score: float) -> Detections:
+    """The same for large faces, in the picture at twice its size. Its sides are multiples of 16."""
+    (output,) = networks("yunet-doubling", picture)
+    height, width = picture.shape[:2]
+    return _decoded(output, _grid(2 * height, 2 * width, STRIDES[1:]), least_score)
+
+
+@lru_cache(16)
+def _grid(height: int, width: int, strides: tuple[int, ...]) -> Array:
+    """(cell, 3): the x and y of each cell, and its stride."""
+    levels = (np.mgrid[step : step + 1, 0:height:step, 0:width:step] for step in strides)
+    return np.concatenate([level.reshape(3, -1)[::-1].T for level in levels], dtype=np.float32)
+
+
+def _decoded(output: Array, grid: Array, least_score: float) -> Detections:
+    odds = 1 + np.exp(-np.maximum(output[:2], -30))
+    (seen,) = np.nonzero(odds[0] * odds[1] <= least_score**-2)
+    cells, grid = output[2:, seen].T.astype(np.float64), grid[seen]
+    points = cells.reshape(-1, 7, 2) * grid[:, None, 2:] + grid[:, None, :2]
+    scores = (odds[0, seen] * odds[1, seen]) ** -0.5  # the geometric mean of two probabilities
+    return Detections(points[:, 0], np.exp(cells[:, 2:4]) * grid[:, 2:], points[:, 2:], scores)
 
 
 def overlaps(found: Detections, centre: Array, size: Array) -> Array:

@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from benchmarks.people import OpenCV, lfw
+from benchmarks.people import NETWORKS, OpenCV, lfw
+from tensormachines.app.networks import runtime, sface
+from tensormachines.app.networks.catalogue import SFACE
 from tensormachines.core.faces import aligned, alignment, landmarks, yunet
 
 pytest.importorskip("cv2")
@@ -28,12 +30,24 @@ def test_one_look_gives_the_same_boxes_landmarks_and_scores(run, seen):
 
 def test_the_same_landmarks_give_the_same_cut_and_embedding(run, seen):
     peer, photos = seen
+    session = runtime.session_of(sface.build(NETWORKS / SFACE.file, int8=False).SerializeToString())
+
+    def exactly(name, face):
+        return session.run(None, {"picture": face})
+
     for rgb, bgr, (face, *_) in photos:
         pose = alignment.pose_of(alignment.as_points(face[4:14].reshape(5, 2)))
         theirs = peer.recogniser.alignCrop(bgr, face)[..., ::-1]
         assert np.abs(alignment.cut(Image.fromarray(rgb), pose) - theirs.astype(int)).mean() < 1
-        embedding = aligned.embed(theirs.copy(), run)
-        np.testing.assert_allclose(embedding, peer.embed(bgr, face), atol=1e-5)
+        reference = peer.embed(bgr, face)
+        np.testing.assert_allclose(aligned.embed(theirs.copy(), exactly), reference, atol=1e-5)
+        assert aligned.embed(theirs.copy(), run) @ reference > 0.993
+
+
+def test_the_doubling_graph_sees_what_the_plain_one_would(run, seen):
+    small = np.asarray(Image.fromarray(seen[1][0][0]).resize((128, 128)))
+    (plain,) = run("yunet", small.repeat(2, axis=0).repeat(2, axis=1))
+    np.testing.assert_allclose(run("yunet-doubling", small)[0], plain[:, 32 * 32 :], atol=1e-3)
 
 
 def test_the_second_look_stays_near_the_first(run, seen):
