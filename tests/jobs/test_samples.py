@@ -53,8 +53,7 @@ def test_samples_are_listed_with_their_suspects(service):
     job = change(service, "PATCH", f"listed/samples/{suspect['id']}", label="ann")
     assert (job["samples"], job["report"]["class_counts"]) == ({"relabelled": 1}, [9, 8])
     assert listed(service, "listed", suspect=True) == []
-    change(service, "PUT", "listed/current", 422, version=1)  # it takes no `wait`
-    service.client.put("/models/listed/current", json={"version": 1})
+    change(service, "PUT", "listed/current", version=1)
     assert service.client.get(f"/models/listed/samples/{suspect['id']}").json()["label"] == "bob"
 
 

@@ -90,7 +90,9 @@ def show_patterns(request: Request, name: Reference) -> Response:
 
 
 @router.put("/models/{name}/current", response_model=ModelView)
-def serve_version(request: Request, name: Name, choice: ServedVersion) -> Response:
+def serve_version(
+    request: Request, name: Name, choice: ServedVersion, wait: Unneeded = False
+) -> Response:
     """Choose the version that answers to the model's name, for example to roll back."""
     store: Store = request.app.state.store
     store.read(store.resolve(f"{bare_name(name)}:{choice.version}"))  # never swap in a damaged one
