@@ -10,11 +10,13 @@ from tensormachines.core.features.inputs import Features
 from tensormachines.core.features.view import View
 from tensormachines.core.machines.patches import COARSE_PATCHES, FINE_PATCHES, PhotoPatches
 from tensormachines.core.originals import ORIGINAL_SIDE, Extracted, Extractor, Networks, Size
+from tensormachines.core.preprocessing.images import as_bytes
 from tensormachines.core.priors import ViewPriors
 from tensormachines.core.samples import Array
 
 _PATCH_SIDE = 14
 _OUTLINE_PIXELS_A_PATCH = 7
+_LAYOUT_SIDE = 10
 # In the picture's own pixels: enlarging it further shows the network nothing new.
 _LEAST_PATCH_SIDE = 6
 # A long picture gets more patches, by this power of its aspect ratio, but time stays bounded.
@@ -41,8 +43,7 @@ class PatchExtractor(Extractor):
         return ORIGINAL_SIDE
 
     def __call__(self, picture: Array, networks: Networks) -> Extracted:
-        levels = picture if picture.dtype == np.uint8 else np.rint(picture.clip(0, 255))
-        image, size = Image.fromarray(levels.astype(np.uint8, copy=False)), picture.shape[:2]
+        image, size = Image.fromarray(as_bytes(picture)), picture.shape[:2]
         resolved = size[0] * size[1] / _LEAST_PATCH_SIDE**2
         fine = patch_grid(size, min(max(resolved, COARSE_PATCHES), FINE_PATCHES))
         coarse = patch_grid(size, COARSE_PATCHES)
@@ -53,6 +54,7 @@ class PatchExtractor(Extractor):
             _directions(middle[1:], fine),
             _directions(last[1:], coarse),
             _directions(last[:1], (1, 1)),
+            _layout(small),
             np.asarray(large.convert("L").reduce(_PATCH_SIDE // _OUTLINE_PIXELS_A_PATCH)),
         )
 
@@ -65,6 +67,13 @@ def _directions(tokens: Array, grid: Size) -> Array:
     """Only a token's direction is used, so a byte a feature is enough."""
     scaled = tokens * (127 / np.abs(tokens).max(axis=1, keepdims=True))
     return np.asarray(np.rint(scaled).astype(np.int8).reshape(*grid, -1))
+
+
+def _layout(image: Image.Image) -> Array:
+    """A tiny colour copy. As many constant entries follow, so that its direction tells levels."""
+    tiny = image.convert("RGB").resize((_LAYOUT_SIDE, _LAYOUT_SIDE), Image.Resampling.BILINEAR)
+    levels = np.asarray(tiny, np.int16).ravel() - 128
+    return np.append(levels, np.full_like(levels, 127)).astype(np.int8)[None, None]
 
 
 PATCH_EXTRACTOR = PatchExtractor()

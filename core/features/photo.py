@@ -75,6 +75,13 @@ def _unit(rows: Array) -> Array:
 EXTRACTOR = PhotoExtractor()
 
 
+def no_photos() -> OptionError:
+    return OptionError(
+        "`features=photo` needs pictures, or matrices of their levels from 0 to 255 or 0 to 1.",
+        "features",
+    )
+
+
 def _summaries(features: Features) -> Array:
     return np.stack([summary for summary, _ in features.extract(EXTRACTOR, _STAGE)])
 
@@ -144,11 +151,7 @@ class Photo(View):
         originals = need.features.originals
         if need.options.features == cls.name:
             if originals is None:
-                raise OptionError(
-                    f"`features={cls.name}` needs pictures, or matrices of their levels from 0 to "
-                    "255 or from 0 to 1.",
-                    "features",
-                )
+                raise no_photos()
             return True
         # A `shape` asks for the pictures at that size, and a `sigma` is in some view's units.
         if originals is None or need.options.shape or need.options.sigma:

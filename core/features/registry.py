@@ -5,12 +5,14 @@ from typing import Any
 
 from tensormachines.core.features.face import FaceView
 from tensormachines.core.features.gradients import Gradients
+from tensormachines.core.features.patches import Patches
 from tensormachines.core.features.photo import Photo, PhotoAndGradients
 from tensormachines.core.features.raw import Raw, Standardised
 from tensormachines.core.features.view import View
 
 VIEWS: dict[str, type[View]] = {
-    view.kind: view for view in (FaceView, Gradients, Photo, PhotoAndGradients, Raw, Standardised)
+    view.kind: view
+    for view in (FaceView, Gradients, Patches, Photo, PhotoAndGradients, Raw, Standardised)
 }
 
 

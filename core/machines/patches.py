@@ -15,7 +15,7 @@ from tensormachines.core.machines.patch_distances import (
 from tensormachines.core.machines.scorer import PatchMap, Scored, Scorer
 from tensormachines.core.samples import Array
 
-Scale = Literal["fine", "coarse", "whole"]
+Scale = Literal["fine", "coarse", "whole", "layout"]
 
 # For a square photo: 336 and 224 pixels a side.
 FINE_PATCHES, COARSE_PATCHES = 576, 256
@@ -25,14 +25,16 @@ _TOP_SHARE, _FEWEST_TOP = 0.005, 2
 
 @dataclass(frozen=True)
 class PhotoPatches:
-    """One photo at three scales, each int8 (row, column, feature); `whole` is a single patch.
+    """One photo at four scales, each int8 (row, column, feature).
 
+    whole, layout: a single patch each. One says what it shows; the other, which colour is where.
     outline: a small grey copy, uint8 (row, column), whose edges sharpen the map.
     """
 
     fine: Array
     coarse: Array
     whole: Array
+    layout: Array
     outline: Array
 
     def rows(self, scale: Scale) -> Array:
@@ -61,7 +63,7 @@ class PatchScorer(Scorer):
     def score(self, tensors: Array) -> Scored:
         """tensors: PhotoPatches (sample,), since each photo keeps its own proportions."""
         maps = [self.map_of(photo) for photo in tensors]
-        is_local = self.terms[0].scale != "whole"
+        is_local = self.terms[0].scale == "fine"
         return Scored(np.array([one.signal for one in maps]), maps if is_local else None)
 
     def map_of(self, photo: PhotoPatches) -> PatchMap:
@@ -77,8 +79,8 @@ class PatchScorer(Scorer):
 
     @property
     def flops_per_sample(self) -> int:
-        counts = {"fine": FINE_PATCHES, "coarse": COARSE_PATCHES, "whole": 1}
-        return sum(counts[term.scale] * term.distance.flops for term in self.terms)
+        counts = {"fine": FINE_PATCHES, "coarse": COARSE_PATCHES}
+        return sum(counts.get(term.scale, 1) * term.distance.flops for term in self.terms)
 
     @property
     def nbytes(self) -> int:

@@ -1,4 +1,4 @@
-"""Whether a one-class model judges patches, and what else it watches beside them."""
+"""Whether a one-class model judges patches or the frames."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -7,10 +7,10 @@ import numpy as np
 
 from tensormachines.core.errors import NetworkError, OptionError
 from tensormachines.core.features.patches import Patches, photo_patches
+from tensormachines.core.features.photo import no_photos
 from tensormachines.core.machines.losses import ONE_CLASS_HINGE
 from tensormachines.core.machines.machine import MachineSpec
 from tensormachines.core.options import Options
-from tensormachines.core.preprocessing.images import WORKING_SIDE
 from tensormachines.core.selection.candidate import Candidate
 from tensormachines.core.selection.dataset import TrainingSet
 from tensormachines.core.selection.recipe import Family, Recipe
@@ -33,7 +33,7 @@ def select_one_class(
     """on_frames: selects for this family without a network."""
     is_asked = options.features == Patches.name
     if is_asked and data.features.originals is None:
-        raise OptionError("`features=photo` needs pictures: send picture files, or leave it out.")
+        raise no_photos()
     if not (is_asked or _suits(data, options, names)):
         return on_frames(data, options, names)[0]
     try:
@@ -43,24 +43,17 @@ def select_one_class(
             raise
         warning = f"The pictures are judged as a whole, so small defects may pass. {error}"
         return replace(on_frames(data, options, names)[0], warnings=[warning])
-    # `residual` judges the picture as a whole too, in a part of its own.
-    parts = [Candidate(Patches(), _spec(family, options))] * (1 + (family == "residual"))
-    if is_asked or _typical_side(data, max) > WORKING_SIDE:
-        return Recipe(family, parts, len(data), 1, bool(data.testable.any()))
-    # The frames of small pictures hold all their detail, and know where each thing belongs.
-    beside = on_frames(data, options, None)[0]
-    return replace(beside, parts=parts + beside.parts)
+    # `residual` also judges the whole picture and its layout, each in a part of its own.
+    parts = [Candidate(Patches(), _spec(family, options))] * (3 if family == "residual" else 1)
+    return Recipe(family, parts, len(data), 1, bool(data.testable.any()))
 
 
 def _suits(data: TrainingSet, options: Options, names: Names) -> bool:
     # A shape, a σ or a linear kernel describes a machine on the frames.
     describes_frames = options.shape or options.sigma or options.kernel == "linear"
     is_open = options.features == "auto" and (names is None or Patches.name in names)
-    return is_open and not describes_frames and _typical_side(data, min) >= _SHORTEST_SIDE
-
-
-def _typical_side(data: TrainingSet, which: Callable[[tuple[int, int]], int]) -> float:
-    return float(np.median([which(one.size) for one in data.features.originals or ()] or [0]))
+    sides = [min(one.size) for one in data.features.originals or ()] or [0]
+    return bool(is_open and not describes_frames and np.median(sides) >= _SHORTEST_SIDE)
 
 
 def _spec(family: Family, options: Options) -> MachineSpec:

@@ -81,12 +81,13 @@ class GoodPatches:
         return Mahalanobis(centre.astype(np.float32), whitening.astype(np.float32))
 
 
-def nearest_fitter(good: GoodPatches, capacity: int) -> Fitter:
-    """Half of a full bank is drawn at random; the rest are the patches that it explains worst."""
+def nearest_fitter(good: GoodPatches, capacity: int, hardest: int = 0) -> Fitter:
+    """A full bank is drawn at random, but for the `hardest` patches that the rest explain worst."""
     if sum(len(rows) for rows in good) <= capacity:
         chosen = list(good)
     else:
-        chosen = _with_hardest(good, good.sample(capacity // 2), capacity // 2)
+        chosen = good.sample(capacity - hardest)
+        chosen = _with_hardest(good, chosen, hardest) if hardest else chosen
     return lambda fold: NearestPatch(good.without(chosen, fold))
 
 
