@@ -65,7 +65,8 @@ def create_app(settings: Settings) -> FastAPI:
         swagger_ui_parameters={"defaultModelsExpandDepth": 0},
         exception_handlers={HTTPException: _refuse, RequestValidationError: _refuse},
     )
-    state = app.state = AppState()
+    state = AppState()
+    app.state = state  # type: ignore[assignment]
     state.settings = settings
     state.store = Store.open(settings.store)
     state.models = ModelCache(state.store, settings.model_cache_bytes)

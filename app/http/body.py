@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable, Iterable
 from contextlib import closing
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qsl
@@ -44,7 +45,7 @@ async def receive(request: Request, folder: Callable[[], Path], *, durable: bool
     declared = incoming.stream()
     if durable or declared > _MEMORY_BYTES:
         state.store.check_space(state.settings.min_free_space, declared)
-    pairs = parse_qsl(request.scope["query_string"].decode(errors="replace"))
+    query = request.scope["query_string"]
     content_type = incoming.headers.get(b"content-type", b"")
     is_form = content_type.lower().startswith(b"multipart/")
     data = await _gathered(incoming, state.runner.budget, at_least=_HEAD_BYTES)
@@ -54,8 +55,9 @@ async def receive(request: Request, folder: Callable[[], Path], *, durable: bool
     on_disk = durable or incoming.more or len(data) > _MEMORY_BYTES
     if not (is_form or on_disk):
         uploads = [Upload(BODY_NAME, data)] if data else []
-        return Body(uploads, _gather(pairs), is_json, incoming.size)
+        return Body(uploads, {**_query_fields(query)}, is_json, incoming.size)
 
+    pairs = _pairs(query)
     files = Files(folder() if on_disk else None, state.settings.max_files)
     sink = Form(content_type, files, pairs) if is_form else Whole(files)
 
@@ -96,6 +98,15 @@ async def _gathered(incoming: Incoming, budget: MemoryBudget, at_least: int = 0)
     finally:
         budget.give_back(held)
     return b"".join(pieces)
+
+
+def _pairs(query: bytes) -> list[tuple[str, str]]:
+    return parse_qsl(query.decode(errors="replace"))
+
+
+@lru_cache(64)  # A client sends the same query again and again.
+def _query_fields(query: bytes) -> dict[str, Any]:
+    return _gather(_pairs(query))
 
 
 def _gather(pairs: Iterable[tuple[str, str]]) -> dict[str, Any]:

@@ -8,7 +8,7 @@ import asyncio
 import json
 from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -33,6 +33,7 @@ from tensormachines.core.samples import Array
 
 Result = TypeVar("Result")
 
+_USUAL_FIELDS = frozenset({"model", "top_k", "false_alarm_rate", "crop"})
 _FIRST_DECODING_BYTES = 256 * 2**20
 _INLINE_SECONDS = 0.003
 _INLINE_JSON_BYTES = 4 * 2**20
@@ -84,9 +85,10 @@ class Call:
         source, given = Source(None, body.uploads), body.fields
         if body.is_json:
             source, inner = await self.parse(body, partial(read_json_upload, limits=self.settings))
-            given = merged(given, inner)
-        fields = parse_fields(schema, given)
-        return Predictor(await self.state.models.get(fields.model), fields), source
+            given = merged(given, inner) if inner else given
+        is_plain = given.keys() <= _USUAL_FIELDS and {*map(type, given.values())} == {str}
+        fields = _same_fields(schema, *given.items()) if is_plain else parse_fields(schema, given)
+        return await self.state.models.predictor(fields), source
 
     async def parse(self, body: Body, parser: Callable[[Upload], Result]) -> Result:
         """For a body of JSON. Its parser holds the GIL, so a thread would not free the loop."""
@@ -157,6 +159,11 @@ class Call:
         answers = count * (_BYTES_AN_ANSWER + 32 * len(model.classes))
         self.reserve(2 * samples + answers)
         return await asyncio.to_thread(work)
+
+
+@lru_cache(64)
+def _same_fields(schema: type[QueryFields], *given: tuple[str, str]) -> QueryFields:
+    return parse_fields(schema, dict(given))
 
 
 def merged(query: dict[str, Any], inner: dict[str, Any]) -> dict[str, Any]:

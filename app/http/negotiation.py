@@ -12,9 +12,10 @@ def preferred_type(request: Request, *offered: str) -> str:
 
     If none is acceptable, it is the first.
     """
-    accept = ",".join(request.headers.getlist("accept")).lower()
-    if accept in ("", "*/*"):
+    lines = [value for name, value in request.scope["headers"] if name == b"accept"]
+    if lines in ([], [b"*/*"]):
         return offered[0]
+    accept = b",".join(lines).decode("latin-1").lower()
     ranges: dict[str, tuple[float, int]] = {}
     for position, entry in enumerate(accept.split(",")):
         found = _WEIGHT.search(entry)

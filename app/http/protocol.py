@@ -6,11 +6,10 @@ from typing import Any, cast
 import httptools
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
-_UNREAD_BYTES = 2**20
 
 
 class _JoiningTransport:
-    """Holds a response's head back for its body: a second write costs a fifth of a prediction."""
+    """Holds a response's head back for its body: each write is a packet, and wakes the client."""
 
     def __init__(self, transport: asyncio.Transport) -> None:
         self._transport, self._head = transport, b""
@@ -54,16 +53,6 @@ class HttpProtocol(HttpToolsProtocol):
                 self.parser = httptools.HttpRequestParser(self)
         except httptools.HttpParserError:
             self.send_400_response("Invalid HTTP request received.")
-
-    def on_body(self, body: bytes) -> None:
-        """As uvicorn's, less two copies and a pause of the socket for every piece."""
-        cycle: Any = self.cycle
-        if cycle.body or cycle.response_complete or len(body) > _UNREAD_BYTES:
-            cycle.body = bytearray(cycle.body) if isinstance(cycle.body, bytes) else cycle.body
-            super().on_body(body)
-        else:
-            cycle.body = body
-            cycle.message_event.set()
 
     def on_message_complete(self) -> None:
         self.scope["state"]["has_arrived"] = True

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from tensormachines.app.store import Store
 
 
-class AppState(State):
+class AppState:
     settings: "Settings"
     store: "Store"
     guard: "Guard"
@@ -22,6 +22,3 @@ class AppState(State):
     models: "ModelCache"
     decoders: "Decoders"
     metrics: "Metrics"
-
-    # Plain attributes: State's own look-up would add several µs to every request.
-    __setattr__ = object.__setattr__  # type: ignore[assignment]

@@ -72,7 +72,7 @@ def _class_columns(model: Model, answers: Answers, top_k: int | None) -> Columns
     classes, class_index, probabilities = model.classes, answers.class_index, answers.probabilities
     assert class_index is not None and probabilities is not None
     nearest = [classes[index] for index in class_index.tolist()]
-    chances = probabilities[np.arange(len(nearest)), class_index].tolist()
+    chances = np.maximum.reduce(probabilities, 1).tolist()
     found: Columns = {"label": nearest, "probability": chances, "nearest": nearest}
     if model.hides_strangers:
         flags = answers.is_anomaly.tolist()

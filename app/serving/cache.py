@@ -5,6 +5,8 @@ from collections import OrderedDict
 from contextlib import suppress
 
 from tensormachines.app.errors import NotFoundError, UnavailableError
+from tensormachines.app.schemas.answering import QueryFields
+from tensormachines.app.serving.predictor import Predictor
 from tensormachines.app.store import ModelRef, Store, StoredModel
 
 _SWEEP_SECONDS = 2
@@ -18,6 +20,7 @@ class ModelCache:
         self._limit = limit
         self._loaded: OrderedDict[ModelRef, StoredModel] = OrderedDict()
         self._loading: dict[ModelRef, asyncio.Task[StoredModel]] = {}
+        self._predictors: dict[int, Predictor | None] = {}  # The last, by a loaded model's id.
         self._used: set[ModelRef] = set()
 
     async def get(self, reference: str) -> StoredModel:
@@ -35,15 +38,30 @@ class ModelCache:
             except NotFoundError:
                 continue  # Retraining dropped this version meanwhile; another may be served now.
 
+    async def predictor(self, fields: QueryFields) -> Predictor:
+        """Clients ask the same again and again, so the last set-up is kept."""
+        stored = await self.get(fields.model)
+        predictor = self._predictors.get(id(stored))
+        if predictor is None or predictor.fields is not fields:
+            predictor = Predictor(stored, fields)
+            if fields.labels is None and id(stored) in self._predictors:
+                self._predictors[id(stored)] = predictor
+        return predictor
+
+    def _forget(self, ref: ModelRef) -> None:
+        stored = self._loaded.pop(ref)
+        del self._predictors[id(stored)]
+        self.nbytes -= _size(stored)
+
     async def _load(self, ref: ModelRef) -> StoredModel:
         try:
             stored = await asyncio.to_thread(self._store.read, ref)
         finally:
             del self._loading[ref]
-        self._loaded[ref] = stored
+        self._loaded[ref], self._predictors[id(stored)] = stored, None
         self.nbytes += _size(stored)
         while self.nbytes > self._limit and len(self._loaded) > 1:
-            self.nbytes -= _size(self._loaded.popitem(last=False)[1])
+            self._forget(next(iter(self._loaded)))
         return stored
 
     async def keep_sweeping(self) -> None:
@@ -60,7 +78,7 @@ class ModelCache:
         unused, self._used = self._loaded.keys() - self._used, set()
         for ref in unused:
             if ref in self._loaded and not self._is_served(ref):
-                self.nbytes -= _size(self._loaded.pop(ref))
+                self._forget(ref)
             await asyncio.sleep(0)
 
     def _is_served(self, ref: ModelRef) -> bool:

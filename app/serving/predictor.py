@@ -1,8 +1,9 @@
-"""One model answering one request: /predict, /evaluate, /explain, V2 and `load` all go through it.
+"""One model with one set of fields: /predict, /evaluate, /explain, V2 and `load` all go through it.
 
 It says how the samples are to be read and answers them. Where that runs is up to the caller.
 """
 
+from functools import cached_property
 from typing import Any
 
 from tensormachines.app import networks
@@ -25,20 +26,27 @@ from tensormachines.core.model.preprocessor import Preprocessor
 class Predictor:
     def __init__(self, stored: StoredModel, fields: QueryFields) -> None:
         self.stored, self.model, self.fields = stored, stored.model, fields
+        self._options: dict[tuple[object, ...], ReadOptions] = {}
 
     def reading(self, source: Source, limits: Limits, memory: int) -> Reading:
+        labelled = isinstance(self.fields, EvaluateFields)
+        kind = memory, source.numbers is None, *{upload.field for upload in source.uploads}
+        if kind not in self._options:
+            check_applicable(self.fields, self.model, source)
+            self._options[kind] = self._read_options(memory, labelled)
+        return Reading(source, self._options[kind], limits, labelled)
+
+    def _read_options(self, memory: int, labelled: bool) -> ReadOptions:
+        """A labelled photo gives one face."""
         model, fields = self.model, self.fields
-        check_applicable(fields, model, source)
-        labelled = isinstance(fields, EvaluateFields)  # A labelled photo gives one face.
         finder = {"auto": model.finder, "face": model.finder or FINDERS["cascade"]}.get(fields.crop)
         if finder and model.hides_strangers and isinstance(fields, ExplainFields):
             finder = OccludingFinder(fields.face)
         extractors = model.preprocessor.extractors
         prepare = Preprocessor(model.working_side, finder, extractors, labelled, networks.run)
-        options = ReadOptions(fields, self.stored.model_input(), prepare, memory=memory)
-        return Reading(source, options, limits, labelled)
+        return ReadOptions(fields, self.stored.model_input(), prepare, memory=memory)
 
-    @property
+    @cached_property
     def threshold(self) -> float:
         """The `anomaly_score` past which this request's samples are flagged."""
         return self.model.threshold_for(self.fields.false_alarm_rate)

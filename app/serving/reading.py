@@ -33,7 +33,7 @@ class Source(NamedTuple):
     uploads: list[Upload]
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Reading:
     """Small enough, beside its source, to be sent to a decoder process."""
 

@@ -77,7 +77,7 @@ class Model:
     stranger_rate: float | None = None
     kept_threshold: float | None = None
 
-    @property
+    @cached_property
     def hides_strangers(self) -> bool:
         """Whether it is a face model, which gives no label where `is_anomaly` is set."""
         return isinstance(self.head.parts[0][0], FaceView)
@@ -153,7 +153,7 @@ class Model:
     def with_threshold(self, threshold: float) -> Self:
         return replace(self, kept_threshold=threshold)
 
-    @property
+    @cached_property
     def has_maps(self) -> bool:
         """Whether its answers say where a picture is odd."""
         return isinstance(self.head.parts[0][1], PatchScorer)
