@@ -7,7 +7,6 @@ import httptools
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 
-
 class _JoiningTransport:
     """Holds a response's head back for its body: each write is a packet, and wakes the client."""
 

@@ -2,8 +2,6 @@
 
 from typing import TYPE_CHECKING
 
-from starlette.datastructures import State
-
 if TYPE_CHECKING:
     from tensormachines.app.http.auth import Guard
     from tensormachines.app.http.metrics import Metrics

@@ -154,18 +154,19 @@ def test_reading_may_take_time_in_proportion_to_what_it_reads():
             end = time.process_time() + seconds
             while time.process_time() < end:
                 pass
-        deadline._BASE_SECONDS = 0.05
+        deadline._BASE_SECONDS = 0.1
         deadline.enforce()
-        with deadline.reading([Upload("a", bytes(100_000))]):
-            spin(0.15)
-            deadline.extend(200_000)
+        with deadline.reading([Upload("a", bytes(1_000_000))]):
             spin(0.2)
-            with deadline.paused():
-                spin(0.3)
+        with deadline.reading([Upload("a", b"")]):
+            deadline.extend(2_000_000)
+            spin(0.2)
+        with deadline.reading([Upload("a", b"")]), deadline.paused():
+            spin(0.2)
         spin(0.2)
         print("still here", flush=True)
         with deadline.reading([Upload("a", b"")]):
-            spin(0.15)
+            spin(2)
     """
     run = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert (run.stdout, run.returncode) == ("still here\n", -signal.SIGPROF)
