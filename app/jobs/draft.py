@@ -1,6 +1,7 @@
 """A model's next state while a job works it out: its samples, their labels and its options."""
 
 from collections import Counter
+from collections.abc import Container
 from dataclasses import replace
 from typing import Any
 
@@ -53,6 +54,9 @@ class Draft:
         """Of the samples in use."""
         return {sample: self.held[sample] for sample in self.in_use}
 
+    def use(self, ids: Container[int]) -> None:
+        self.in_use = {sample: None for sample in self.held if sample in ids}
+
     def relabel(self, sample: int, label: Label | None) -> bool:
         entry = self.held[sample]
         self.held[sample] = entry._replace(label=label)
@@ -71,7 +75,7 @@ class Draft:
         taken = dict(zip([sample or next(new_ids) for sample in ids], entries, strict=True))
         self.uploaded = list(taken)
         self.held |= taken
-        self.in_use |= dict.fromkeys(taken)
+        self.in_use |= {sample: None for sample, entry in taken.items() if not entry.no_face}
 
     def change(self, model: Model | None) -> Change:
         """Write the new files. model: None if there was nothing to train."""

@@ -3,6 +3,7 @@
 from tensormachines.app.jobs.draft import Draft
 from tensormachines.app.jobs.job import Supervisor
 from tensormachines.app.jobs.labels import labels_for
+from tensormachines.app.readers import Columns
 from tensormachines.app.store.changes import Erasure
 from tensormachines.app.store.listing import classes_of, ids_of_class, key_of
 from tensormachines.app.store.thresholds import RATES
@@ -19,8 +20,9 @@ def edit_samples(draft: Draft, supervisor: Supervisor) -> None:
     if request.in_use is not None:
         moving = [sample for sample in ids if (sample in draft.in_use) != request.in_use]
         draft.counts["brought_back" if request.in_use else "set_aside"] = len(moving)
-        used = draft.in_use.keys() ^ moving
-        draft.in_use = {sample: None for sample in draft.held if sample in used}
+        draft.use(draft.in_use.keys() ^ moving)
+        # From now on it is the user's choice, whatever a finder has said.
+        draft.held |= {sample: draft.held[sample]._replace(no_face=False) for sample in ids}
 
 
 def rename_class(draft: Draft, supervisor: Supervisor) -> None:
@@ -55,6 +57,21 @@ def _erase(draft: Draft, ids: list[int], label: str | None) -> None:
     for sample in ids:
         del draft.held[sample]
         draft.in_use.pop(sample, None)
+    if draft.base and draft.columns and draft.in_use:
+        _forget_categories(draft, draft.columns, draft.base.model.input_spec.given_shape)
+
+
+def _forget_categories(draft: Draft, columns: Columns, shape: tuple[int, ...]) -> None:
+    """A text that only erased rows had must not stay in the table's layout. Its column does."""
+    encodings = columns.get("encodings", [])
+    if not any("categories" in encoding for encoding in encodings):
+        return
+    is_met = iter(draft.samples.any_nonzero(draft.held, shape).tolist())
+    for encoding in encodings:
+        met = [next(is_met) for _ in encoding.get("categories", encoding["fill"])]
+        for code, text in enumerate(encoding.get("categories", ())):
+            if text and not met[code]:
+                encoding["categories"][code] = f"(erased {code})"
 
 
 def retrain(draft: Draft, supervisor: Supervisor) -> None:
@@ -69,3 +86,7 @@ def retrain(draft: Draft, supervisor: Supervisor) -> None:
         kept = [name for name in kept if name not in RATES]
     draft.options = {name: draft.options[name] for name in kept if name in draft.options} | given
     draft.crop = draft.task.request.fields.get("crop", draft.crop)
+    # Another finder, or none, may have a use for pictures in which no face was found.
+    labels = {entry.label for entry in draft.before.values()}
+    faceless = {one for one, entry in draft.held.items() if entry.no_face and entry.label in labels}
+    draft.use(draft.in_use.keys() | faceless)

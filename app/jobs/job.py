@@ -25,6 +25,8 @@ AddAs = Literal["normal", "class"]
 FRESH_KINDS: tuple[Kind, ...] = ("train",)
 ERASING_KINDS: tuple[Kind, ...] = ("erase_samples", "remove_class")
 
+ALREADY_HELD = "The model already held {} of the samples, so they were not added."
+
 # Where reading and training end on the progress bar.
 READ_END, TRAIN_END = 0.3, 0.95
 

@@ -151,7 +151,8 @@ def _train(
         provenance = Provenance(draft.base.report["labels_from"], (), draft.notes, started)
     test = upload and upload.test
     compute = _compute(memory, supervisor)
-    may_drop_classes = draft.task.request.fields.get("skip_damaged", False) or bool(draft.erasure)
+    may_drop_classes = draft.task.request.fields.get("skip_damaged", False)
+    may_drop_classes |= bool(draft.erasure)
     return train(
         whole.samples,
         whole.labels,

@@ -5,7 +5,7 @@ from pathlib import PurePosixPath
 
 from tensormachines.app import networks
 from tensormachines.app.jobs.draft import Draft
-from tensormachines.app.jobs.job import READ_END, Supervisor
+from tensormachines.app.jobs.job import ALREADY_HELD, READ_END, Supervisor
 from tensormachines.app.jobs.labels import labels_for
 from tensormachines.app.readers import Dataset, ReadFields, ReadOptions, Upload, read_training
 from tensormachines.app.store.identity import digest_of, matches
@@ -49,27 +49,27 @@ def add_samples(draft: Draft, supervisor: Supervisor) -> None:
     entries = _entries(upload, labels_for(draft, upload.labels, len(samples)))
     digests = upload_digests(samples, upload.sources)
     ids = _held_as(draft, samples, digests, entries)
-    relabelled = []
-    for place, (sample, entry) in enumerate(zip(ids, entries, strict=True)):
-        if sample is None or sample not in draft.held:
-            draft.counts["added"] += 1
-            continue
-        held = draft.held[sample]
-        group = held.group if entry.group is None else entry.group
-        entries[place] = Entry(entry.label, group, held.source)
-        if key_of(held.label) != key_of(entry.label):
-            relabelled.append(f"{entry.source} from {held.label!r} to {entry.label!r}")
-        else:
-            draft.counts["already_held" if sample in draft.in_use else "brought_back"] += 1
+    known = [place for place, sample in enumerate(ids) if sample in draft.held]
+    changes = [_meet_again(draft, ids[place] or 0, entries, place) for place in known]
+    draft.counts["added"] = len(ids) - len(known)
     draft.take_in(samples, entries, digests, ids)
-    draft.counts["relabelled"] = len(relabelled)
-    if relabelled:
+    if relabelled := list(filter(None, changes)):
         draft.notes.append(f"Already held, and now relabelled: {_some(relabelled)}.")
     if count := draft.counts["already_held"]:
-        draft.notes.append(
-            f"The model already held {count} of the samples, so they were not added."
-        )
+        draft.notes.append(ALREADY_HELD.format(count))
     _note_contradictions(draft, digests, entries)
+
+
+def _meet_again(draft: Draft, sample: int, entries: list[Entry], place: int) -> str | None:
+    """For a sample that is sent again. Returns how its label changes, if it does."""
+    held, sent = draft.held[sample], entries[place]
+    group = held.group if sent.group is None else sent.group
+    entries[place] = held._replace(label=sent.label, group=group)
+    if key_of(held.label) != key_of(sent.label):
+        draft.counts["relabelled"] += 1
+        return f"{sent.source} from {held.label!r} to {sent.label!r}"
+    draft.counts["already_held" if sample in draft.in_use or held.no_face else "brought_back"] += 1
+    return None
 
 
 def check_faces_found(draft: Draft, model: Model) -> None:

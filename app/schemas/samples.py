@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StrictFloat, model_validator
 from pydantic_core import from_json
 
 from tensormachines.app.jobs.job import AddAs
@@ -19,7 +19,9 @@ _ADD_AS = (
 
 
 def _checked_label(label: Label) -> Label:
-    return checked_labels("It", [label.strip() if isinstance(label, str) else label])[0]
+    if isinstance(label, str):
+        label = label.strip().encode().decode()  # JSON can spell half a surrogate pair
+    return checked_labels("It", [label])[0]
 
 
 def _checked_name(name: str) -> str:
@@ -91,7 +93,7 @@ class SamplesEdit(SampleEdit):
 class ThresholdChoice(JsonBody):
     model_config = ConfigDict(json_schema_extra={"examples": [{"false_alarm_rate": 0.01}]})
 
-    threshold: float | None = Field(None, description="The `anomaly_score` past which to flag.")
+    threshold: StrictFloat | None = Field(None, description="The score past which to flag.")
     false_alarm_rate: Rate | None = Field(
         None, description="The share of ordinary samples to flag."
     )

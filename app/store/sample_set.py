@@ -1,7 +1,7 @@
 """The samples of one model as its packs hold them, and those that a job adds."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -83,6 +83,14 @@ class SampleSet:
     def stored_bytes(self) -> int:
         """The memory that the samples take once they are read, at most."""
         return sum(pack.values.length for pack in self._packs if isinstance(pack.values, Extent))
+
+    def any_nonzero(self, ids: Container[int], shape: tuple[int, ...]) -> Array:
+        """For each entry of an array of this shape, whether any of these samples has it."""
+        found = np.zeros(shape, bool)
+        for pack in self._packs:
+            if not isinstance(values := pack.read_values(), list) and values.shape[1:] == shape:
+                found |= values[[sample in ids for sample in pack.ids]].any(axis=0)
+        return found
 
     def drop_damaged(self, ids: Iterable[int]) -> bool:
         """Forget the packs of these samples that cannot be read whole. Says if there were any."""

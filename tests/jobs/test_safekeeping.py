@@ -110,6 +110,17 @@ def test_erasing_reaches_skipped_names_subfolders_and_jobs(own):
     assert stray_files(own.store) == []
 
 
+def test_erasing_a_row_reaches_a_category_that_only_it_had(own):
+    towns = ["Ayr", "Bath"] * 6 + [PERSON]
+    rows = "".join(f"{at % 2 * 5 + at / 9},{town},{at % 2}\n" for at, town in enumerate(towns))
+    own.train("towns", [("t.csv", f"size,town,label\n{rows}".encode())])
+    last = listed(own, "towns")[-1]
+    assert last["values"]["town"] == PERSON
+    change(own, "DELETE", f"towns/samples/{last['id']}")
+    assert PERSON.encode() not in stored_bytes(own.store)
+    assert [one["values"]["town"] for one in listed(own, "towns")] == towns[:-1]
+
+
 def test_erasing_a_sample_reaches_versions_that_were_trained_afresh(own):
     for people in (("zed", "bob"), ("zed", "ann")):
         own.train("twice", album(*people), **QUICK)

@@ -7,6 +7,7 @@ import pytest
 from PIL import Image
 
 from tensormachines import load
+from tests.jobs.drawings import room
 from tests.jobs.helpers import (
     add,
     album,
@@ -126,6 +127,21 @@ def test_a_file_is_held_once_and_another_label_relabels_it(service):
     moved = add(service, "held", [("other-name.png", album("ann")[0][1])], labels="bob")
     assert (moved["samples"], moved["report"]["class_counts"]) == ({"relabelled": 1}, [4, 6])
     assert any("relabelled" in note for note in moved["report"]["notes"])
+
+
+def test_a_photo_without_a_face_is_kept_out_of_use(service):
+    def rooms(person):
+        return [(f"{person}/{shot}.png", png(room([person], shot))) for shot in range(2)]
+
+    empty = [("bob/empty.png", png(room([], 9)))]
+    service.train("rooms", rooms("ann") + rooms("bob"), crop="face", **QUICK)
+    assert post(service, "/models/rooms/samples?wait=true", empty).status_code == 422
+    for counts in ({"added": 3, "no_face": 1}, {"already_held": 3}):
+        job = add(service, "rooms", rooms("kim") + empty)
+        assert (job["version"], job["samples"]) == (2, counts)
+    assert [one["no_face"] for one in listed(service, "rooms", in_use=False)] == [True]
+    whole = change(service, "POST", "rooms/retrain", crop="none", **QUICK)["report"]
+    assert whole["class_counts"] == [2, 3, 2]
 
 
 def test_samples_are_set_aside_brought_back_and_erased(service):

@@ -13,6 +13,7 @@ from tensormachines.app.errors import ConflictError, ServiceError, UnavailableEr
 from tensormachines.app.http.incoming import while_connected
 from tensormachines.app.http.problems import problem_response, status_of
 from tensormachines.app.jobs.job import (
+    ALREADY_HELD,
     ERASING_KINDS,
     Conditions,
     Job,
@@ -42,7 +43,6 @@ STARTS_JOB: dict[str, Any] = {
 }
 Wait = Annotated[bool, Query(description=SampleFields.model_fields["wait"].description)]
 _NOTHING_TO_TRAIN = "The samples in use are as they were, so no new version was made."
-_ALREADY_HELD = "The model already held {} of the samples, so they were not added."
 
 
 def json_response(content: object, status: int = 200) -> Response:
@@ -69,7 +69,7 @@ async def _with_report(request: Request, job: Job, status: int = 200) -> Respons
     report = job.version_job and await asyncio.to_thread(models.report, job.version_job)
     if report and job.version_job != job.id:
         held = (job.samples or {}).get("already_held")
-        report["notes"] += [_NOTHING_TO_TRAIN] + [_ALREADY_HELD.format(held)] * bool(held)
+        report["notes"] += [_NOTHING_TO_TRAIN] + [ALREADY_HELD.format(held)] * bool(held)
     return json_response(_view(job, report), status)
 
 
