@@ -36,16 +36,18 @@ RAW = ViewPriors({1.0: 0.0, 2.0: 0.0, 0.6: 0.1, 4.0: 0.5, None: 0.25}, 0.1, OTHE
 STANDARDISED = ViewPriors({0.75: 0.0, 2.0: 0.0, 4.0: 0.5, None: 0.25}, 0.1, OTHER_VIEW)
 # Tokens are noisy in the few directions that a handful of photos span, so they want more ridge.
 PHOTO = ViewPriors({2.0: 0.0, None: 0.2}, ridge=0.1, variant=1.0)
-PHOTO_AND_GRADIENTS = ViewPriors({2.0: 0.0, None: 0.2}, ridge=0.1, variant=1.0)
+PHOTO_AND_GRADIENTS = PHOTO._replace(variant=2.0)
 # The variances of the class token, the mean patch and the patches' spread: for classes that differ
 # in their subject, and in their surface.
 PHOTO_WEIGHTS = ((1.0, 0.03, 0.3), (1.0, 0.5, 1.0))
-# Once a network has been paid for, it is likelier to hold on new photos than a cheap view is.
-COSTLY = -1.0
+# The prior of a network's views, at these numbers of samples. On a handful, one of the many cheap
+# views is lucky; on many, the cheaper view should stay unless it is beaten.
+COSTLY = ((0, 90), (-2.0, 1.0))
 # Smaller pictures hold too little for the network to be worth its time.
 LEAST_PHOTO_SIDE = 64
 # No network is tried where cheap views err this seldom, as counted or as their margins promise.
-FEW_ERRORS, FEW_ERRORS_BY_MARGIN = 0.015, 0.005
+# Fewer margins than the second figure must promise far less: ten that promised 0.02% gave 26%.
+FEW_ERRORS, ENOUGH_FOR_MARGINS = 0.015, 170
 # With one picture a class, gradients serve where the classes' pictures correlate this much.
 ALIGNED = 0.4
 # The correlation of two photos of a class, in the network's features.

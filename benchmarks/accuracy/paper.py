@@ -66,7 +66,7 @@ def rows(service, seeds):
     ]
     for name, source, data, shape, c in sets:
         for machine, published in PUBLISHED[source].items():
-            fixed = {"algorithm": machine, "features": "raw", "shape": shape, "c": c}
+            fixed = {"algorithm": machine, "rank": 1, "features": "raw", "shape": shape, "c": c}
             score = partial(_in_python, {} if machine == "defaults" else fixed)
             ours = _accuracies(score, *data, 20 * len(seeds), seeds[0])
             yield name, machine, *_cells(ours, published)

@@ -55,6 +55,12 @@ class Gradients(View):
     def transform(self, features: Features) -> Array:
         return self.transform_all([self], features)[0]
 
+    def transform_for_fit(self, features: Features) -> Array:
+        key = (
+            f"gradients-1-{show_shape(self.cells)}-{int(self.colour)}-{show_shape(features.shape)}"
+        )
+        return features.kept(key, self.transform)
+
     @classmethod
     def transform_all(cls, views: Sequence[Self], features: Features) -> list[Array]:
         """They share the work done at every pixel."""

@@ -1,6 +1,6 @@
 """What views work on: the samples' frames and, for pictures, their originals."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Self
@@ -11,6 +11,9 @@ from tensormachines.core.compute import Compute
 from tensormachines.core.originals import Extracted, Extractor, Original
 from tensormachines.core.preprocessing.images import is_picture_shape, is_smooth
 from tensormachines.core.samples import Array
+
+# Fewer frames are transformed in less time than a user would notice.
+_FEWEST_TO_KEEP = 500
 
 
 @dataclass(frozen=True)
@@ -48,3 +51,16 @@ class Features:
         if all(extractor.key in one.extracted for one in self.originals):
             return list(map(work, self.originals))  # too quick for threads or a stage
         return self.compute.map(work, self.originals, stage)
+
+    def kept(self, key: str, transform: Callable[[Self], Array]) -> Array:
+        """transform(self), where that treats each frame alone. Originals keep their results."""
+        if self.originals is None:
+            return transform(self)
+        found = [one.extracted.get(key) for one in self.originals]
+        if missing := [at for at, one in enumerate(found) if one is None]:
+            if len(missing) == len(self) < _FEWEST_TO_KEEP:
+                return transform(self)
+            some = self if len(missing) == len(self) else self.take(np.array(missing))
+            for at, tensor in zip(missing, transform(some), strict=True):
+                found[at] = self.originals[at].extracted[key] = (tensor,)
+        return np.stack([one[0] for one in found if one])

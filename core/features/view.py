@@ -59,6 +59,10 @@ class View(Protocol):
     def transform(self, features: Features) -> Array:
         """Tensors (sample, *modes) as float32."""
 
+    def transform_for_fit(self, features: Features) -> Array:
+        """The same for a whole training set, which the next version will mostly share."""
+        return self.transform(features)
+
     def seconds(self, frame_size: int) -> float:
         """Rough CPU time to transform one sample, its extractors apart."""
 

@@ -39,11 +39,15 @@ def fit_sharpness(scores: Array, classes: Array) -> float:
     smoothing = 0.5 / (len(scores) + 1)
     wanted = ((1 - smoothing) * own + smoothing * rival).mean()
     unit = float(np.ptp(scores, axis=1).mean()) or 1.0
+    # Measured from each sample's best, scores keep their digits in single precision.
+    best = scores.max(axis=1, keepdims=True)
+    wanted, scores = wanted - best.mean(), (scores - best).astype(np.float32)
     low, high = -4.0, 9.0
     # At the best factor, the expected score equals the targets' score; it rises with the factor.
     for _ in range(14):
         middle = (low + high) / 2
-        expected = np.vecdot(softmax(scores, math.exp(middle) / unit), scores).mean()
+        odds = np.exp(np.maximum(scores * (math.exp(middle) / unit), -60))
+        expected = (np.vecdot(odds, scores) / odds.sum(axis=1)).mean()
         low, high = (middle, high) if expected < wanted else (low, middle)
     return math.exp((low + high) / 2) / unit
 

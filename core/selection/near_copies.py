@@ -33,7 +33,8 @@ def near_copies(features: Features, classes: Array) -> Array:
         if photos and len(members) <= priors.LONGEST_BURST:
             limit = max(limit, priors.COPY_SHARE_OF_ALL * usual)
         groups[members] = _clustered(sketches, members, limit)
-        if not photos or len(leaders := np.unique(groups[members])) > priors.MOST_VARIANTS:
+        leaders = members[groups[members] == members]
+        if not photos or len(leaders) > min(priors.MOST_VARIANTS, len(members) - 1):
             continue
         for cluster in (members[groups[members] == leader] for leader in leaders):
             if _is_variant(features.frames, sketches, classes, cluster, limit):

@@ -72,12 +72,13 @@ class Screening:
         return best_of(self.trials)
 
     def _transform(self, views: Sequence[View], first: View) -> None:
+        costly = float(np.interp(len(self._data), *priors.COSTLY))
         for view, tensors in zip(views, tensors_of(views, self._data.features), strict=True):
             self.tensors[view] = tensors
             self._sigmas[view] = sigmas_for(view, tensors, self._options)
             is_alike = view.kind == first.kind or view.costly
             prior = view.priors.variant if is_alike else priors.OTHER_VIEW
-            self._view_priors[view] = prior * (view is not first) + priors.COSTLY * view.costly
+            self._view_priors[view] = prior * (view is not first) + view.costly * costly
 
     def _go_further(self, first: View) -> None:
         best = best_of(self.trials)
@@ -127,6 +128,7 @@ def leave_one_out_scores(
     )
     mirrors = candidate.view.mirror(tensors) if candidate.mirrored else None
     gram, variance = gram_and_variance(tensors, mirrors, candidate.spec.sigma)
+    gram = gram.astype(np.float64, copy=False)
     penalties = np.array(ridges) * variance / (1 + candidate.mirrored)
     return _held_out_scores(gram, classes, groups, candidate.spec, penalties, len(data))
 

@@ -61,8 +61,9 @@ class Trial:
             return True
         if self.accuracy < 1 - priors.FEW_ERRORS or count < 2:
             return False
+        limit = priors.FEW_ERRORS * min(1.0, count / priors.ENOUGH_FOR_MARGINS) ** 2
         spread = self.margins.std(ddof=1) * (1 + 1 / count) ** 0.5 + 1e-12
-        return bool(stdtr(count - 1, -mean / spread) <= priors.FEW_ERRORS_BY_MARGIN)
+        return bool(stdtr(count - 1, -mean / spread) <= limit)
 
     def summary(self) -> dict[str, Any]:
         return {"params": self.candidate.params(), "loss": self.loss, "accuracy": self.accuracy}

@@ -5,8 +5,7 @@ group g of a fit that never saw g are H[g, g]⁻¹ (H·targets)[g]. So one facto
 """
 
 import numpy as np
-from scipy.linalg.blas import dtrmm
-from scipy.linalg.lapack import dtrtri
+from scipy.linalg import get_blas_funcs, get_lapack_funcs
 
 from tensormachines.core.chunks import chunks
 from tensormachines.core.machines.kernels import as_columns, symmetric_kernel
@@ -16,6 +15,8 @@ from tensormachines.core.samples import Array
 from tensormachines.core.solvers.fit import FAINT_VARIANCE, Fit
 from tensormachines.core.solvers.least_squares import cholesky
 from tensormachines.core.solvers.sums import sums_by
+
+_FEWEST_FOR_SINGLE, _LEAST_SINGLE_RIDGE = 1000, 4e-3
 
 
 def has_closed_form(spec: MachineSpec) -> bool:
@@ -43,12 +44,12 @@ def gram_and_variance(
         grams = (rows[0] @ some.T for some in rows)
     else:
         grams = (symmetric_kernel(tensors, some, sigma) for some in forms)
-    gram = next(grams).astype(np.float64, copy=False)
-    own = gram.diagonal().mean()
+    gram = next(grams)
+    own = gram.diagonal().mean(dtype=np.float64)
     if mirrors is not None:
         gram += next(grams)
         gram /= 2
-    variance = float(own - gram.mean())
+    variance = float(own - gram.mean(dtype=np.float64))
     return gram, variance if variance > 1e-14 else 1.0
 
 
@@ -69,13 +70,16 @@ def fit_leaving_out(
         return fit_leaving_out(tensors.astype(np.float64), mirrors, classes, groups, spec)
     penalty = spec.ridge * variance / len(forms)
     # H = rootᵀ root, once the part that the bias takes is projected out.
-    root = dtrtri(cholesky(gram, penalty), lower=True, overwrite_c=True)[0]
+    means = gram.mean(axis=0, dtype=np.float64)
+    root = _inverse_root(gram, means, variance, penalty)
     del gram
     ones = root.sum(axis=1)
     halves = sums_by(classes, root.T).T
-    bias = ones @ halves / (ones @ ones)
-    halves -= np.outer(ones, bias)
-    coefficients = dtrmm(1.0, root, halves, lower=True, trans_a=True, overwrite_b=True)
+    halves -= np.outer(ones, ones @ halves / (ones @ ones))
+    trmm = get_blas_funcs("trmm", (root,))
+    coefficients = trmm(1.0, root, halves, lower=True, trans_a=True).astype(np.float64)
+    coefficients -= coefficients.mean(axis=0)  # as they sum to 0 but for rounding
+    bias = np.bincount(classes) / len(classes) - means @ coefficients
     targets = classes[:, None] == np.arange(len(bias))
     values = targets - _held_out_errors(root, ones, coefficients, groups) - 1
     on_targets = np.einsum("sc,sc->c", coefficients, targets)
@@ -86,6 +90,20 @@ def fit_leaving_out(
     objective = 0.5 * spec.ridge * variance * float(on_targets.sum())
     held_out = scheme.scores(values, np.ones(len(bias)))
     return Fit(machine, True, [objective], variance, held_out=held_out)
+
+
+def _inverse_root(gram: Array, means: Array, variance: float, penalty: float) -> Array:
+    """The inverse of the system's Cholesky factor. It overwrites the kernel matrix.
+
+    Centring changes only the bias. It takes away the one huge eigenvalue, after which a large
+    system with a fair penalty is solved as well in single precision as its kernel is known.
+    """
+    is_single = len(gram) >= _FEWEST_FOR_SINGLE and penalty >= _LEAST_SINGLE_RIDGE * variance
+    gram = gram if is_single else gram.astype(np.float64, copy=False)
+    gram -= means.astype(gram.dtype)
+    gram -= (means - means.mean() - variance / len(gram)).astype(gram.dtype)[:, None]
+    factor = cholesky(gram, penalty, gram.dtype)
+    return np.asarray(get_lapack_funcs("trtri", (factor,))(factor, lower=True, overwrite_c=True)[0])
 
 
 def _held_out_errors(root: Array, ones: Array, coefficients: Array, groups: Array) -> Array:
@@ -110,6 +128,8 @@ def _planes(forms: list[Array], coefficients: Array, bias: Array, sigma: float |
         return ExplicitPlanes(
             (bias - weights @ centre).astype(dtype), [weights[:, None].astype(dtype)]
         )
-    support = np.concatenate([as_columns(form) for form in forms], axis=1)
+    columns = [as_columns(form) for form in forms]
+    support = np.empty((len(columns[0]), len(forms) * len(forms[0]), columns[0].shape[2]), dtype)
+    np.concatenate(columns, axis=1, out=support)
     shares = np.tile(shares.astype(dtype), len(forms))
-    return KernelPlanes(bias.astype(dtype), sigma, np.ascontiguousarray(support), shares)
+    return KernelPlanes(bias.astype(dtype), sigma, support, shares)

@@ -9,8 +9,9 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import cho_solve, solve_triangular
-from scipy.linalg.lapack import dpotrf, dtrtri
+from numpy.typing import DTypeLike
+from scipy.linalg import cho_solve, get_lapack_funcs, solve_triangular
+from scipy.linalg.lapack import dtrtri
 
 from tensormachines.core.chunks import chunks
 from tensormachines.core.samples import Array
@@ -18,13 +19,15 @@ from tensormachines.core.solvers.alternation import Solved
 from tensormachines.core.solvers.cost import STREAM_VALUES
 
 
-def cholesky(matrix: Array, ridge: Array | float) -> Array:
+def cholesky(matrix: Array, ridge: Array | float, dtype: DTypeLike = np.float64) -> Array:
     """The lower factor of matrix + diag(ridge), with more ridge only where rounding demands it."""
     extra = 0.0
     while True:
-        shifted = np.array(matrix, np.float64, order="C")
+        shifted = np.array(matrix, dtype, order="C")
         shifted.flat[:: len(matrix) + 1] += ridge + extra
-        factor, failed = dpotrf(shifted.T, lower=True, overwrite_a=True)
+        factor, failed = get_lapack_funcs("potrf", (shifted,))(
+            shifted.T, lower=True, overwrite_a=True
+        )
         if not failed:
             return np.asarray(factor)
         extra = 10 * extra or 1e-7 * float(np.abs(matrix.diagonal()).mean()) or 1.0

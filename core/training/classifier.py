@@ -78,7 +78,9 @@ def _validate(recipe: Recipe, data: TrainingSet, seed: int) -> Evidence:
     """Held-out scores where selection left none: in closed form if there is one, else on folds."""
     (candidate,), compute = recipe.parts, data.features.compute
     share = _SHARE_OF_NETWORK * candidate.view.costly
-    tensors = candidate.view.transform(replace(data.features, compute=compute.during(0, share)))
+    tensors = candidate.view.transform_for_fit(
+        replace(data.features, compute=compute.during(0, share))
+    )
     if not recipe.validated:
         return Evidence(tensors, "none")
     spec, sizes = (

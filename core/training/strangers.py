@@ -61,7 +61,7 @@ def leave_classes_out(
     size, most_folds = TO_DECIDE if decides else TO_REPORT
     chosen = _even_subset(data.classes, size, seed)
     some, present = data.take(chosen), np.unique(data.classes[chosen])
-    tensors = head.view.transform(some.features)
+    tensors = head.view.transform_for_fit(some.features)
     part = replace(recipe.parts[0], shifted=recipe.parts[0].shifted and decides)
     scores, count = _without_own_class(part, some, tensors, most_folds)
     offsets = tensors.reshape(len(some), -1) - head.centres[present[scores.argmax(axis=1)]]

@@ -19,6 +19,7 @@ from tensormachines.core.selection.closed_form_cv import held_out_fits, held_out
 from tensormachines.core.selection.dataset import TrainingSet
 from tensormachines.core.selection.screening import Screening
 from tensormachines.core.selection.views import candidate_views
+from tensormachines.core.solvers import kernel_ridge
 from tensormachines.core.solvers.fit import fit, held_out_scores
 from tensormachines.core.solvers.kernel_ridge import fit_leaving_out
 from tests.engine.made_up import clusters
@@ -71,6 +72,17 @@ def test_one_factorisation_gives_the_engines_machine_and_held_out_scores(sizes, 
     close(found.machine.scores(queries), expected.machine.scores(queries))
     close(found.held_out, expected.held_out[: len(classes)])
     close(found.objective[-1], expected.objective[-1])
+
+
+def test_single_precision_serves_a_large_system(monkeypatch):
+    tensors, classes, queries = clusters([60] * 20, (6, 3), spread=1.5)
+    spec, groups = MachineSpec(rank=None, sigma=12.0), np.arange(len(classes)) // 2
+    single = fit_leaving_out(tensors.astype(np.float32), None, classes, groups, spec)
+    monkeypatch.setattr(kernel_ridge, "_FEWEST_FOR_SINGLE", 10_000)
+    double = fit_leaving_out(tensors.astype(np.float32), None, classes, groups, spec)
+    np.testing.assert_allclose(single.held_out, double.held_out, atol=1e-2)
+    scores = single.machine.scores(queries), double.machine.scores(queries)
+    np.testing.assert_allclose(*scores, atol=1e-2)
 
 
 def gaussian_process_variance(rows, queries, sigma, penalty):
