@@ -18,11 +18,14 @@ NETWORK = "sface"
 EMBEDDING_SIZE = 128
 SEARCH_SIDE = 4096  # a 12-megapixel photo is searched as it is
 FRAME_SIDE = 28  # beside its embedding, only a thumbnail of a face is kept
+DIM_PEAK, MOST_GAIN = 180, 8  # an underexposed face is brightened until it reaches this level
 HEAD_ZOOM = 1.3  # takes in the hair, the ears and the chin
 
 
 def embed(face: Array, networks: Networks) -> Array:
     """SFace's unit vector for an aligned face. It sees no batch."""
+    if 0 < (peak := int(face.max())) < DIM_PEAK:
+        face = (face * np.float32(min(MOST_GAIN, DIM_PEAK / peak))).astype(np.uint8)
     embedding = networks(NETWORK, face)[0][0]
     return np.asarray(embedding / (np.linalg.norm(embedding) or 1))
 

@@ -14,6 +14,8 @@ STRANGER_MEAN, STRANGER_SPREAD = 0.12, 0.09  # to a centre, rounded up
 # Until a team shows otherwise, it and its visitors are taken to be look-alikes. The assumption
 # weighs as much as so many pairs of people.
 LOOK_ALIKE_MEAN, LOOK_ALIKE_PAIRS = 0.2, 6
+# Whatever the team, a visitor may be of one age and origin with so many of its people.
+CIRCLE, CIRCLE_MEAN = 10, 0.16
 SPREAD_PAIRS = 100
 MOST_COMPARED = 1000
 COHERENT_SHARE = 0.6
@@ -92,8 +94,14 @@ def stranger_cosines(centres: Array, rates: Array) -> Array:
         # From the upper tail, which look-alikes within a mixed team fatten.
         seen = (np.quantile(pairs, 0.99) - pairs.mean()) / ndtri(0.99)
         spread += max(0, seen - spread) * len(pairs) / (len(pairs) + SPREAD_PAIRS)
-    each = -np.expm1(np.log1p(-rates) / len(centres))
-    return np.asarray(max(mean, STRANGER_MEAN) - spread * ndtri(each))
+    at_large = max(mean, STRANGER_MEAN) + spread * _highest_of(len(centres), rates)
+    nearby = CIRCLE_MEAN + STRANGER_SPREAD * _highest_of(min(len(centres), CIRCLE), rates)
+    return np.asarray(np.maximum(at_large, nearby))
+
+
+def _highest_of(count: int, rates: Array) -> Array:
+    """What the highest of so many standard normal values exceeds at each rate."""
+    return np.asarray(-ndtri(-np.expm1(np.log1p(-rates) / count)))
 
 
 def second_photos(centres: Array, seed: int) -> Array:

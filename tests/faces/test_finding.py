@@ -32,6 +32,7 @@ VARIANTS = {
     "large": (HEAD.resize((1500, 1500)), 0.9),
     "tight": (HEAD.crop((72, 55, 170, 180)), 0.7),
     "grey, 16 bits": (np.asarray(HEAD.convert("L"), np.float32) / 200, 0.8),
+    "dim": (HEAD.point(lambda level: level // 5), 0.9),
     "masked": (masked(), 0.6),
 }
 
