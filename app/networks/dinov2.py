@@ -6,15 +6,14 @@ are quantised by their range over that picture alone, so no answer depends on a 
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from onnx import ModelProto, NodeProto, TensorProto, helper, numpy_helper
+from onnx import ModelProto
 from safetensors.numpy import load_file
 
+from tensormachines.app.networks.building import RUNTIME, Graph
 from tensormachines.core.originals import Array
 
-_RUNTIME = "com.microsoft"
 _HEADS = 6
 _MEAN = 255 * np.array([0.485, 0.456, 0.406], np.float32)
 _DEVIATION = 255 * np.array([0.229, 0.224, 0.225], np.float32)
@@ -30,42 +29,12 @@ def build(weights: Path, layers: Sequence[int], int8: bool = True) -> ModelProto
     return graph.model(graph.add("Concat", *outputs, axis=0))
 
 
-def quantised(weight: Array) -> tuple[Array, Array]:
-    """(output, input) as int8 (input, output), and a scale for each output.
-
-    Without VNNI, x86 sums the products of neighbouring inputs in 16 bits, and saturates. Two
-    neighbours of one sign are therefore kept within 128 together, so every CPU sums exactly.
-    """
-    pairs = weight.reshape(len(weight), -1, 2)
-    reach = np.maximum(pairs.clip(min=0).sum(axis=2), -pairs.clip(max=0).sum(axis=2)).max(axis=1)
-    scale = np.maximum(reach / 127, np.finfo(np.float32).tiny)
-    return np.rint(weight.T / scale).astype(np.int8), scale
-
-
-class _Graph:
-    """Values are named by strings. Tokens are (1, token, feature)."""
+class _Graph(Graph):
+    """Tokens are (1, token, feature)."""
 
     def __init__(self, weights: dict[str, Array], int8: bool) -> None:
+        super().__init__("dinov2", ["row", "column", 3])
         self._weights, self._int8 = weights, int8
-        self._nodes: list[NodeProto] = []
-        self._constants: list[TensorProto] = []
-
-    def add(self, operator: str, *inputs: str | Array | list[int], **attributes: Any) -> str:
-        names = [value if isinstance(value, str) else self._constant(value) for value in inputs]
-        output = f"{operator}{len(self._nodes)}"
-        self._nodes.append(helper.make_node(operator, names, [output], **attributes))
-        return output
-
-    def model(self, output: str) -> ModelProto:
-        graph = helper.make_graph(
-            self._nodes,
-            "dinov2",
-            [helper.make_tensor_value_info("picture", TensorProto.UINT8, ["row", "column", 3])],
-            [helper.make_tensor_value_info(output, TensorProto.FLOAT, None)],
-            self._constants,
-        )
-        opsets = [helper.make_opsetid("", 20), helper.make_opsetid(_RUNTIME, 1)]
-        return helper.make_model(graph, opset_imports=opsets, ir_version=10)
 
     def encode(self, layers: Sequence[int]) -> list[str]:
         """The tokens after each of the layers, through the final norm. Later ones are not built."""
@@ -76,11 +45,6 @@ class _Graph:
                 outputs.append(self._norm(tokens, "layernorm"))
         return outputs
 
-    def _constant(self, value: Array | list[int]) -> str:
-        name = f"constant{len(self._constants)}"
-        self._constants.append(numpy_helper.from_array(np.asarray(value), name))
-        return name
-
     def _parameters(self, name: str) -> tuple[Array, Array]:
         return self._weights[f"{name}.weight"], self._weights[f"{name}.bias"]
 
@@ -88,9 +52,7 @@ class _Graph:
         kernel, bias = self._parameters("embeddings.patch_embeddings.projection")
         kernel = kernel / _DEVIATION[:, None, None]
         bias = bias - kernel.sum(axis=(2, 3)) @ _MEAN
-        planes = self.add("Unsqueeze", self.add("Transpose", "picture", perm=[2, 0, 1]), [0])
-        levels = self.add("Cast", planes, to=TensorProto.FLOAT)
-        grid = self.add("Conv", levels, kernel, bias, strides=kernel.shape[2:])
+        grid = self.add("Conv", self.planes(), kernel, bias, strides=kernel.shape[2:])
         positions = self._weights["embeddings.position_embeddings"]
         patches = self.add(
             "Add",
@@ -126,13 +88,13 @@ class _Graph:
             self._linear(normed, f"{name}.attention.attention.{part}")
             for part in ("query", "key", "value")
         ]
-        mixed = self.add("MultiHeadAttention", *projections, num_heads=_HEADS, domain=_RUNTIME)
+        mixed = self.add("MultiHeadAttention", *projections, num_heads=_HEADS, domain=RUNTIME)
         gain = self._weights[f"{name}.layer_scale1.lambda1"]
         tokens = self.add(
             "Add", tokens, self._linear(mixed, f"{name}.attention.output.dense", gain)
         )
         hidden = self._linear(self._norm(tokens, f"{name}.norm2"), f"{name}.mlp.fc1")
-        hidden = self.add("Gelu", hidden, domain=_RUNTIME)
+        hidden = self.add("Gelu", hidden, domain=RUNTIME)
         gain = self._weights[f"{name}.layer_scale2.lambda1"]
         return self.add("Add", tokens, self._linear(hidden, f"{name}.mlp.fc2", gain))
 
@@ -145,5 +107,4 @@ class _Graph:
             weight, bias = weight * gain[:, None], bias * gain
         if not self._int8:
             return self.add("Add", self.add("MatMul", tokens, weight.T), bias)
-        levels, scale = quantised(weight)
-        return self.add("DynamicQuantizeMatMul", tokens, levels, scale, "", bias, domain=_RUNTIME)
+        return self.integer_product(tokens, weight, bias)

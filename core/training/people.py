@@ -5,6 +5,7 @@ single photo of another.
 """
 
 import math
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -16,13 +17,14 @@ from tensormachines.core.features.face import FaceView
 from tensormachines.core.machines.losses import loss_of
 from tensormachines.core.machines.machine import MachineSpec
 from tensormachines.core.machines.people import PeopleScorer
-from tensormachines.core.model.calibration import AnomalyScale, fit_sharpness
+from tensormachines.core.model.calibration import AnomalyScale, fit_sharpness, softmax
 from tensormachines.core.model.heads import Classifier, Detector
+from tensormachines.core.model.metrics import show_labels
 from tensormachines.core.model.people import PeopleClassifier
 from tensormachines.core.model.strangers import RATES, StrangerCurve
 from tensormachines.core.options import Options
 from tensormachines.core.preprocessing.input_spec import InputSpec
-from tensormachines.core.samples import Array, members_of
+from tensormachines.core.samples import Array, Label, label_key, members_of
 from tensormachines.core.selection import splits
 from tensormachines.core.selection.candidate import Candidate
 from tensormachines.core.selection.dataset import TrainingSet
@@ -31,6 +33,7 @@ from tensormachines.core.selection.refining import given_settings
 from tensormachines.core.solvers.fit import Fit, fit
 from tensormachines.core.solvers.sums import sums_by
 from tensormachines.core.training.result import Result
+from tensormachines.core.training.suspects import MOST_SUSPECTS, Mislabelled, mislabelled
 
 # Embeddings are trained to be told apart by their angle, so smooth machines suit them best.
 SIGMA, RIDGE, RELATIVE_C, NU = 2.0, 1.0, 1.0, 1.0
@@ -105,7 +108,37 @@ def fit_people(recipe: Recipe, data: TrainingSet, seed: int) -> tuple[Result, St
     anomaly = AnomalyScale(np.zeros(1), np.ones(1), np.sort(ordinary), TAIL)
     held_out = distances[: len(tested)]
     result = Result(head, anomaly, part.params(), method, tested, held_out, scores, fitted)
+    shared = np.diff([-1, *(people[members].max() for members in members_of(data.classes))]) > 1
+    result = replace(
+        result,
+        strays=np.flatnonzero(people[tested] < 0).tolist(),
+        shared_classes=np.flatnonzero(shared).tolist(),
+    )
+    if result.strays and scores is not None and isinstance(head, Classifier):
+        result = replace(result, mislabelled=_suspects(result, scores, classes, head.sharpness))
     return result, StrangerCurve(1 - identities.stranger_cosines(centres, RATES))
+
+
+def _suspects(result: Result, scores: Array, classes: Array, sharpness: float) -> list[Mislabelled]:
+    """A stray face is suspect even if its own class is the nearest."""
+    strays, chances = result.tested[result.strays], softmax(scores[result.strays], sharpness)
+    columns = strays, chances.argmax(axis=1), chances.max(axis=1)
+    first = list(map(Mislabelled, *(column.tolist() for column in columns)))
+    others = mislabelled(result.tested, scores, classes, sharpness)
+    return [*first, *(one for one in others if one[0] not in strays)][:MOST_SUSPECTS]
+
+
+def people_notes(result: Result, classes: list[Label]) -> Iterator[str]:
+    if result.strays:
+        yield (
+            "Faces that look nothing like the rest of their class were not enrolled, and come "
+            f"first among the suspects: {len(result.strays)}."
+        )
+    if result.shared_classes and classes:
+        shared = show_labels([label_key(classes[at]) for at in result.shared_classes])
+        yield f"The photos of {shared} seem to show several people, who all get that name."
+    elif result.shared_classes:
+        yield "The photos seem to show several people, and each of them counts as normal."
 
 
 def _fit_head(

@@ -16,6 +16,7 @@ from tensormachines.core.samples import Label, Skipped, label_key
 from tensormachines.core.selection.dataset import TrainingSet
 from tensormachines.core.selection.recipe import Recipe
 from tensormachines.core.training import intervals
+from tensormachines.core.training.people import people_notes
 from tensormachines.core.training.result import Result
 from tensormachines.core.training.strangers import strangers_report
 from tensormachines.core.training.suspects import MOST_SUSPECTS, mislabelled
@@ -69,6 +70,7 @@ def write_report(
         *recipe.notes,
         _rank_advice(recipe, validation["accuracy"]),
         *approximations,
+        *people_notes(result, classes),
         _too_few_for_rate(anomaly),
         _untested(validation),
     ]
@@ -201,7 +203,7 @@ def _suspects(
         return [
             naming(result.tested[place]) | {"anomaly_score": float(scores[place])}
             for place in np.argsort(-scores)[:MOST_SUSPECTS]
-            if result.anomaly.is_suspect(scores[place])
+            if result.anomaly.is_suspect(scores[place]) or place in result.strays
         ]
     if (found := result.mislabelled) is None:
         truth = data.classes[result.tested]

@@ -16,6 +16,8 @@ class Result:
 
     scores: (tested, class), held out. anomaly_scores: (tested,), held out too.
     fit: None where no alternating machine was fitted. approximations: sentences, beyond the fit's.
+    strays: places in `tested` of faces that are not their class's person, and were not enrolled.
+    shared_classes: those of a face model that hold several people.
     predicted: (tested,), where the best of `scores` would flatter the selection that chose by them.
     mislabelled: where more than the tested samples were checked.
     """
@@ -31,3 +33,5 @@ class Result:
     approximations: list[str] = field(default_factory=list)
     predicted: Array | None = None
     mislabelled: list[Mislabelled] | None = None
+    strays: list[int] = field(default_factory=list)
+    shared_classes: list[int] = field(default_factory=list)

@@ -65,6 +65,8 @@ def test_a_stray_photo_is_suspected_and_gives_its_owner_no_name():
     people = made_up_people(4, rng)
     model = trained(people[[0, 0, 3, 1, 1, 1, 2, 2, 2]], "aaabbbccc", rng)
     assert share_named(model, people[[3] * 50], rng) == 0
+    assert [one["index"] for one in model.report["suspects"]] == [2]
+    assert [one["index"] for one in model.report["suspects"]] == [2]
 
 
 def test_which_classes_are_people():
