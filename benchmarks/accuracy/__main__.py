@@ -3,7 +3,7 @@
 import argparse
 import tempfile
 
-from benchmarks.accuracy import anomalies, classes, paper, people
+from benchmarks.accuracy import anomalies, classes, inspection, paper, people
 from benchmarks.people import NETWORKS
 from tests.service import Service
 
@@ -13,6 +13,7 @@ TABLES = {
     "peers": classes.peer_rows,
     "strangers": anomalies.stranger_rows,
     "one-class": anomalies.one_class_rows,
+    "inspection": inspection.rows,
     "people": people.rows,
     "face-machines": people.machine_rows,
     "laboratory": people.laboratory_rows,

@@ -20,6 +20,8 @@ GROUPS = {
     "busy": "serving:busy",
     "people": "people:rows",
     "thousands": "people:scaling_rows",
+    "inspection": "inspection:rows",
+    "inspection-growth": "inspection:growth_rows",
     "scaling": "scaling:rows",
     "upkeep": "upkeep:people",
     "upkeep-digits": "upkeep:digits",

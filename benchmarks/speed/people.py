@@ -1,18 +1,15 @@
 """Face models over HTTP beside OpenCV's pipeline in process, and with thousands of people."""
 
-import http.client
 import statistics
 import tempfile
-import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
 
-import httpx
 import numpy as np
 from PIL import Image
 
 from benchmarks.people import NETWORKS, OpenCV, as_files, in_webcam_frame, lfw, opened, saved
-from benchmarks.speed.measure import Figure, Row, cpu_seconds, in_own_process, wait_until_idle
+from benchmarks.speed.measure import Figure, Row, in_own_process, wait_until_idle
+from benchmarks.speed.servers import seconds_a_photo, timed
 from tensormachines.app.resources import cpu_quota
 from tensormachines.core.faces import aligned, identities
 from tensormachines.core.options import Options
@@ -25,39 +22,13 @@ from tests.service import Service
 ROUNDS, PHOTOS, BATCH, NEWCOMERS = 3, 192, 32, 7
 
 
-def _timed(work, items, threads, cpu=time.process_time):
-    """Seconds for all the items, by the clock and of CPU."""
-    with ThreadPoolExecutor(threads) as pool:
-        started = time.perf_counter(), cpu()
-        list(pool.map(work, items))
-        return np.subtract((time.perf_counter(), cpu()), started)
-
-
-def _over_http(service, photos, batch, clients):
-    """The bodies are made beforehand, since the client shares the cores."""
-    local, requests = threading.local(), []
-    for start in range(0, len(photos), batch):
-        files = [("files", ("photo.jpg", photo)) for photo in photos[start : start + batch]]
-        request = httpx.Request("POST", service.url, files=files)
-        requests.append((request.read(), {"Content-Type": request.headers["Content-Type"]}))
-
-    def send(request):
-        if not hasattr(local, "connection"):
-            local.connection = http.client.HTTPConnection(service.url.removeprefix("http://"))
-        local.connection.request("POST", "/predict?model=team", *request)
-        response = local.connection.getresponse()
-        assert response.read() and response.status == 200
-
-    return _timed(send, requests, clients, lambda: cpu_seconds(service.process.pid)) / len(photos)
-
-
 def _in_opencv(peers, photos):
     """The better of a pipeline on each core, and one pipeline with OpenCV's own threads."""
     results = []
     for own_threads, some in ((1, peers), (len(peers), peers[:1])):
         peers[0].cv2.setNumThreads(own_threads)
         shares = [(peer, photos[at :: len(some)]) for at, peer in enumerate(some)]
-        seconds = _timed(lambda job: list(map(job[0].embed_all, job[1])), shares, len(some))
+        seconds = timed(lambda job: list(map(job[0].embed_all, job[1])), shares, len(some))
         results.append(seconds / len(photos))
     return np.min(results, axis=0)
 
@@ -80,9 +51,9 @@ def _answering(service, peers):
         ("a 640x480 frame, one a request", frames, 1, 2 * cores),
         ("a 12-megapixel photo of 20", [_group_photo(photos)] * 2 * cores, 1, cores),
     ):
-        _over_http(service, some[: 2 * clients * batch], batch, clients)
+        seconds_a_photo(service, "team", some[: 2 * clients * batch], batch, clients)
         rounds = [
-            (_over_http(service, some, batch, clients), _in_opencv(peers, some))
+            (seconds_a_photo(service, "team", some, batch, clients), _in_opencv(peers, some))
             for _ in range(ROUNDS)
         ]
         ours, theirs = np.median(rounds, axis=0)
@@ -100,7 +71,7 @@ def _enrolling(service, peer, newcomers):
         service.client.post(
             "/models/team/samples?wait=true", files=files, data={"labels": person}
         ).raise_for_status()
-        seconds.append((time.perf_counter() - started, _timed(peer.embed_all, photos, 1)[0]))
+        seconds.append((time.perf_counter() - started, timed(peer.embed_all, photos, 1)[0]))
     ours, theirs = map(statistics.median, zip(*seconds, strict=True))
     return Row("Enrolling one more of 60", Figure(ours), "OpenCV, embedding", Figure(theirs), 1 / 5)
 

@@ -8,12 +8,17 @@ import socket
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 import venv
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
+import httpx
 import numpy as np
+
+from benchmarks.speed.measure import cpu_seconds
 
 BENCHMARKS = Path(__file__).parents[1]
 KEY = "benchmark"
@@ -64,6 +69,32 @@ class Server:
                     raise
                 self._socket = None
                 time.sleep(0.005)
+
+
+def timed(work, items, threads, cpu=time.process_time):
+    """Seconds for all the items, by the clock and of CPU."""
+    with ThreadPoolExecutor(threads) as pool:
+        started = time.perf_counter(), cpu()
+        list(pool.map(work, items))
+        return np.subtract((time.perf_counter(), cpu()), started)
+
+
+def seconds_a_photo(service, model, photos, batch, clients):
+    """The bodies are made beforehand, since the client shares the cores."""
+    local, requests = threading.local(), []
+    for start in range(0, len(photos), batch):
+        files = [("files", ("photo.jpg", photo)) for photo in photos[start : start + batch]]
+        request = httpx.Request("POST", service.url, files=files)
+        requests.append((request.read(), {"Content-Type": request.headers["Content-Type"]}))
+
+    def send(request):
+        if not hasattr(local, "connection"):
+            local.connection = http.client.HTTPConnection(service.url.removeprefix("http://"))
+        local.connection.request("POST", f"/predict?model={model}", *request)
+        response = local.connection.getresponse()
+        assert response.read() and response.status == 200
+
+    return timed(send, requests, clients, lambda: cpu_seconds(service.process.pid)) / len(photos)
 
 
 def _free_port():

@@ -1,0 +1,77 @@
+"""One-class models of photos over HTTP beside nearest-patch DINOv2 in torch, and as they grow."""
+
+import io
+import tempfile
+import time
+import zipfile
+
+import numpy as np
+from PIL import Image
+
+from benchmarks import parts, torch_peer
+from benchmarks.speed.measure import Figure, Row, cpu_seconds, peak_memory
+from benchmarks.speed.servers import seconds_a_photo
+from tensormachines.app.resources import cpu_quota
+from tests.service import Service
+
+PHOTOS, PHOTOS_FOR_PEER = 32, 6
+
+
+def _zipped(photos):
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w") as archive:
+        for at, photo in enumerate(photos):
+            archive.writestr(f"{at}.jpg", photo)
+    return [("good.zip", file.getvalue())]
+
+
+def _answering(service, photos):
+    """Seconds a photo, by the clock and of CPU, once the networks are loaded."""
+    clients = 2 * cpu_quota()
+    seconds_a_photo(service, "parts", photos[: 2 * clients], 1, clients)
+    return seconds_a_photo(service, "parts", photos, 1, clients)
+
+
+def rows():
+    with tempfile.TemporaryDirectory() as store, Service(store) as service:
+        for name in ("toothbrush", "kolektor"):
+            found = parts.with_masks(name)
+            photos = (found.good[: PHOTOS // 2] + found.faulty)[:PHOTOS]
+            for count in (4, 20):
+                good, some = found.pool[:count], photos[:PHOTOS_FOR_PEER]
+                service.train("parts", _zipped(good))
+                ours = _answering(service, photos)
+                theirs = torch_peer.call("anomaly_dino", "seconds_a_photo", good, some, cpu_quota())
+                work, peer = f"Inspecting {name}, from {count} good photos", "AnomalyDINO"
+                yield Row(work, Figure(ours[0]), peer, Figure(theirs[0]), 3)
+                yield Row("The same in CPU time", Figure(ours[1]), peer, Figure(theirs[1]))
+
+
+def _moved(photos, count):
+    """Each is a photo turned, shifted and lit a little differently."""
+    rng = np.random.default_rng(0)
+    for at in range(count):
+        picture = parts.opened(photos[at % len(photos)])
+        shift = rng.integers(-40, 40, 2).tolist()
+        moved = picture.rotate(rng.uniform(-15, 15), Image.Resampling.BILINEAR, translate=shift)
+        yield parts.saved(np.asarray(moved) * np.float32(rng.uniform(0.8, 1.1)), "JPEG")
+
+
+def growth_rows(counts=(20, 200, 2000)):
+    pool = parts.with_masks("toothbrush").pool
+    for count in counts:
+        photos = list(_moved(pool, count + PHOTOS))
+        with tempfile.TemporaryDirectory() as store, Service(store) as service:
+            pid = service.process.pid
+            started = time.perf_counter(), cpu_seconds(pid)
+            with peak_memory(pid) as peak:
+                service.train("parts", _zipped(photos[:count]))
+            training = np.subtract((time.perf_counter(), cpu_seconds(pid)), started)
+            yield Row(f"Training on {count:,} good photos", Figure(training[0], memory=peak.bytes))
+            yield Row("The same in CPU time", Figure(training[1]))
+            for title, pattern in (("The model", "*.joblib"), ("Its samples", "*.samples")):
+                size = sum(path.stat().st_size for path in service.store.rglob(pattern))
+                yield Row(f"{title} on disk", Figure(size), unit="bytes")
+            clock, cpu = _answering(service, photos[count:])
+            yield Row("Inspecting a photo with it", Figure(clock))
+            yield Row("The same in CPU time", Figure(cpu))
