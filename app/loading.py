@@ -36,13 +36,17 @@ _FILE_TYPES = (str, os.PathLike, bytes, Image)
 
 
 def load(model: str | os.PathLike[str], store: str | os.PathLike[str] | None = None) -> "Loaded":
-    """Open a .joblib file, or the model `name` or `name:version` of a store.
+    """Open an exported .zip, a .joblib file, or the model `name` or `name:version` of a store.
 
     store: left out, TENSORMACHINES_STORE or else ./models_store.
-    Model files are pickles, so open only those that you trust.
+    An export is checked and holds no code. The rest are pickles: open only those that you trust.
     """
     settings, path = Settings(), Path(model)
     networks.use_folder(settings.networks)
+    if path.suffix.lower() == ".zip" and store is None:
+        from tensormachines.app.exports.reading import load_export
+
+        return Loaded(load_export(path, settings, settings.memory_budget), settings)
     if path.suffix == ".joblib" and store is None:
         path.stat()  # A missing file is not a damaged one.
         return Loaded(read_model_file(path), settings)

@@ -22,6 +22,7 @@ from tensormachines.app.http.problems import error_response
 from tensormachines.app.http.routes import (
     classes,
     console,
+    exports,
     health,
     jobs,
     models,
@@ -46,7 +47,7 @@ logger = logging.getLogger("tensormachines")
 
 _ROUTES = (
     *(train, predict, verify, jobs, models, thresholds, samples, classes, v2, health),
-    *(console, previews),
+    *(exports, console, previews),
 )
 
 

@@ -38,9 +38,9 @@ def commit(
 
 
 def _threshold(store: Store, task: Task, new: NewVersion) -> KeptThreshold | None:
-    """That of the served version, for the new one, unless the job brings its own."""
-    if new.threshold is not None:
-        return KeptThreshold(new.threshold, {"threshold": new.threshold})
+    """That of the served version, for the new one, but an import answers as it did elsewhere."""
+    if task.kind == "import":
+        return new.threshold
     if task.holdings.model_file is None or task.request.options.keys() & RATES:
         return None
     served = store.resolve(task.name)

@@ -39,6 +39,7 @@ class Draft:
         self.options: dict[str, Any] = dict((self.base or task.request).options)
         self.columns: Columns | None = self.base.columns if self.base else None
         self.crop: Crop = self.base.crop if self.base else task.request.fields.get("crop", "auto")
+        self.had_classes = bool(self.base and self.base.had_classes)
         self.upload: Dataset | None = None
         self.uploaded: list[int] = []
         self.erasure: Erasure | None = None
@@ -100,16 +101,14 @@ class Draft:
         # What may name people whose samples are not in this version stays where erasing reaches.
         lasting = report | {"skipped": [], "notes": self._lasting(report)}
         filed = replace(model, report=lasting, kept_threshold=None)
-        had_classes = bool(model.classes) or bool(self.base and self.base.had_classes)
+        had_classes = bool(model.classes) or self.had_classes
         stored = StoredModel(
             task.name, task.version, filed, self.columns, self.options, self.crop, had_classes
         )
         checksum = write_model_file(task.folder / NEW_MODEL_FILE, stored)
         in_use = encode_listing(self.listing()) if ids else None
         summary, text = _summary(report), json_text(report)
-        return NewVersion(
-            task.version, checksum, in_use, sorted(labels), summary, text, model.kept_threshold
-        )
+        return NewVersion(task.version, checksum, in_use, sorted(labels), summary, text)
 
     def _lasting(self, report: dict[str, Any]) -> list[str]:
         passing = {*self.notes, *(self.upload.notes if self.upload else ())}

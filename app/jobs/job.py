@@ -11,6 +11,7 @@ from tensormachines.core.samples import Label
 
 Kind = Literal[
     "train",
+    "import",
     "retrain",
     "add_samples",
     "edit_samples",
@@ -22,7 +23,7 @@ Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 AddAs = Literal["normal", "class"]
 
 # Jobs that need no model to build on, and those that erase.
-FRESH_KINDS: tuple[Kind, ...] = ("train",)
+FRESH_KINDS: tuple[Kind, ...] = ("train", "import")
 ERASING_KINDS: tuple[Kind, ...] = ("erase_samples", "remove_class")
 
 ALREADY_HELD = "The model already held {} of the samples, so they were not added."

@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any
 
 from tensormachines.app import networks
-from tensormachines.app.jobs import edits, uploads
+from tensormachines.app.jobs import edits, imports, uploads
 from tensormachines.app.jobs.draft import Draft
 from tensormachines.app.jobs.job import READ_END, TRAIN_END, Kind, Supervisor, Task
 from tensormachines.app.jobs.labels import name_the_unlabelled
@@ -52,6 +52,8 @@ def run_task(task: Task, supervisor: Supervisor) -> Change:
     supervisor.progress(0, "reading")
     with closing(Spool(task.folder / "spool")) as spool:
         draft = Draft(task, spool)
+        if task.kind == "import":
+            return imports.import_model(draft, supervisor)
         _STEPS[task.kind](draft, supervisor)
         name_the_unlabelled(draft)
         model = _train_version(draft, supervisor, started) if _needs_training(draft) else None

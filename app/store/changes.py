@@ -6,6 +6,7 @@ from typing import Any, Self
 
 from tensormachines.app.store.listing import EncodedListing, Listing, decode_listing
 from tensormachines.app.store.packs import PackRow
+from tensormachines.app.store.thresholds import KeptThreshold
 
 # What a worker calls the model file in the job's folder.
 NEW_MODEL_FILE = "new-model"
@@ -55,7 +56,7 @@ class NewVersion:
     labels: list[str]
     summary: dict[str, Any]
     report_json: str
-    threshold: float | None = None
+    threshold: KeptThreshold | None = None
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""One version of a model as a zip of JSON and .npy files, which holds no code."""

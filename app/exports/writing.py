@@ -1,0 +1,195 @@
+"""Making an export, a piece at a time, so that its size does not matter."""
+
+import io
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
+
+import numpy as np
+import orjson
+
+from tensormachines.app.errors import ConflictError, DamagedError
+from tensormachines.app.exports import layout
+from tensormachines.app.exports.tagged_json import encode
+from tensormachines.app.store import Store, StoredModel
+from tensormachines.app.store.gallery import Gallery, gallery
+from tensormachines.app.store.originals import read_picture
+from tensormachines.app.store.packs import Pack
+from tensormachines.core.model.model import Model
+from tensormachines.core.samples import Array
+
+# Small files are sent together, as each piece costs a round trip between threads.
+_PIECE_BYTES = 2**20
+
+Member = tuple[str, Array | bytes]
+
+
+def export(store: Store, reference: str, with_samples: bool) -> tuple[str, Iterator[bytes]]:
+    """A name for the zip, and its pieces. What can be refused is refused before the first."""
+    listed = gallery(store, reference) if with_samples else None
+    ref = listed.ref if listed else store.resolve(reference)
+    stored, kept = store.read(ref), store.models.kept_threshold(ref)
+    if listed is None:
+        stored = replace(stored, model=_without_sources(stored.model))
+    elif not listed.has_samples:
+        raise ConflictError(
+            f"Version {ref.version} of {ref.name!r} came without its samples: leave `samples` out."
+        )
+    members = _members(store, stored, kept and kept.asked, listed)
+    return f"{ref.name}-v{ref.version}.zip", _zipped(members)
+
+
+def _without_sources(model: Model) -> Model:
+    """Only the notes of selection are sure to name no file."""
+    report = _unnamed(model.report) | {"notes": model.recipe.get("notes", [])}
+    return replace(model, report=report, left_out=[])
+
+
+def _unnamed(part: Any) -> Any:
+    """Without the entries of any list that are about one sample."""
+    if isinstance(part, dict):
+        return {key: _unnamed(value) for key, value in part.items()}
+    if isinstance(part, list):
+        return [_unnamed(one) for one in part if not (isinstance(one, dict) and "source" in one)]
+    return part
+
+
+def _members(
+    store: Store, stored: StoredModel, threshold: dict[str, float] | None, listed: Gallery | None
+) -> Iterator[Member]:
+    count = None
+    if listed:
+        for count, (table, values) in enumerate(_sample_runs(store, listed), 1):
+            yield layout.sample_file(count, "json"), orjson.dumps(table)
+            yield layout.sample_file(count, "npy"), values
+        suspects = [one | {"id": sample} for sample, one in listed.suspects.items()]
+        stored.report["suspects"] = suspects
+    arrays: dict[str, Array] = {}
+
+    def named(array: Array) -> str:
+        arrays[name := f"arrays/{len(arrays) + 1}.npy"] = array
+        return name
+
+    manifest = layout.Manifest(
+        kind=layout.KIND,
+        format=layout.EXPORT_FORMAT,
+        name=stored.name,
+        version=stored.version,
+        options=stored.options,
+        crop=stored.crop,
+        had_classes=stored.had_classes,
+        columns=stored.columns,
+        threshold=threshold,
+        sample_files=count,
+        model=stored.model.to_dict(),
+    )
+    yield layout.MANIFEST_FILE, orjson.dumps(encode(manifest, named), option=orjson.OPT_INDENT_2)
+    yield from arrays.items()
+
+
+def _sample_runs(store: Store, listed: Gallery) -> Iterator[tuple[layout.SampleTable, Array]]:
+    """Each run is of one shape and type, and from one pack, which bounds its size."""
+    name, left = listed.ref.name, set(listed.held)
+    while paths := store.models.samples.packs_holding(name, left):
+        before = len(left)
+        for path in paths:
+            try:
+                runs = list(_runs_of(path, left, listed))
+            except DamagedError:
+                # A job may have rewritten the pack meanwhile, under another name.
+                if path in _packs_once_settled(store, name, left):
+                    raise
+                before += 1
+                break
+            for table, values in runs:
+                left.difference_update(table["ids"])
+                yield table, values
+        if len(left) == before:
+            break
+    if left:
+        raise ConflictError(f"Samples of {name!r} were erased during its export: export it again.")
+
+
+def _packs_once_settled(store: Store, name: str, ids: set[int]) -> list[Path]:
+    with store.database.lock():
+        return store.models.samples.packs_holding(name, ids)
+
+
+def _runs_of(
+    path: Path, wanted: set[int], listed: Gallery
+) -> Iterator[tuple[layout.SampleTable, Array]]:
+    pack = Pack.read(path)
+    digests = dict(zip(pack.ids, pack.digests, strict=True))
+    pairs = zip(pack.ids, pack.read_values(), strict=True)
+    samples = ((one, _in_detail(pack, one, values)) for one, values in pairs if one in wanted)
+    for _, run in groupby(samples, lambda pair: (pair[1].shape, pair[1].dtype)):
+        ids, values = map(list, zip(*run, strict=True))
+        labels, groups, sources, no_face = map(
+            list, zip(*map(listed.held.__getitem__, ids), strict=True)
+        )
+        table = layout.SampleTable(
+            form=_form(pack),
+            ids=ids,
+            labels=labels,
+            groups=groups,
+            sources=sources,
+            in_use=[sample in listed.in_use for sample in ids],
+            no_face=no_face,
+            digests=[digests[sample].hex() for sample in ids],
+        )
+        yield table, np.array(values)
+
+
+def _in_detail(pack: Pack, sample: int, values: Array) -> Array:
+    _, blob = pack.originals.get(sample, (None, None))
+    return read_picture(blob) if blob else values
+
+
+def _form(pack: Pack) -> layout.SampleForm:
+    if pack.side is None:
+        return "arrays"
+    return "pictures" if pack.originals else "faces" if pack.are_faces else "reduced pictures"
+
+
+class _Outbox(io.BytesIO):
+    """A file whose start has been sent away.
+
+    zipfile can still go back to a member's header. Otherwise it would put each size after its
+    data, which Java's ZipInputStream refuses for members that are not compressed.
+    """
+
+    _sent = 0
+
+    def tell(self) -> int:
+        return self._sent + super().tell()
+
+    def seek(self, position: int, whence: int = 0, /) -> int:
+        return self._sent + super().seek(position - self._sent)
+
+    def take(self, least: int = 0) -> Iterator[bytes]:
+        if super().tell() >= least:
+            piece = self.getvalue()
+            self._sent += len(piece)
+            super().seek(0)
+            self.truncate()
+            yield from (piece[at : at + _PIECE_BYTES] for at in range(0, len(piece), _PIECE_BYTES))
+
+
+def _zipped(members: Iterator[Member]) -> Iterator[bytes]:
+    """Deflate would slow arrays of weights and pixels many times, and hardly shrink them."""
+    outbox, now = _Outbox(), time.localtime()[:6]
+    with ZipFile(outbox, "w") as archive:
+        for name, content in members:
+            info = ZipInfo(name, now)
+            if isinstance(content, bytes):
+                archive.writestr(info, content, ZIP_DEFLATED, 1)
+            else:
+                info.file_size = content.nbytes  # tells it whether Zip64 is needed
+                with archive.open(info, "w") as file:
+                    np.lib.format.write_array(file, content, allow_pickle=False)
+            yield from outbox.take(_PIECE_BYTES)
+    yield from outbox.take()
