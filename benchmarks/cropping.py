@@ -1,6 +1,6 @@
 """Accuracy on ordinary photos beside accuracy on the cropped set, over the real service.
 
-    python -m benchmarks.cropping [--splits 10]
+    python -m benchmarks.cropping [--splits 10] [--offline]
 
 Five pictures a person train, with no options. A photo whose face is missed counts as an error.
 """
@@ -73,13 +73,23 @@ def measure(service, title, pictures, labels, splits, **options):
     print(f"| {title} | {report['crop']} | {figures} |", flush=True)
 
 
+def _service(store, offline):
+    if offline:
+        return Service(store, env={"HF_HUB_OFFLINE": "1", "HF_HOME": f"{store}/no-networks"})
+    from benchmarks.people import NETWORKS  # It imports this module.
+
+    return Service(store, networks=NETWORKS)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--splits", type=int, default=10)
-    splits = parser.parse_args().splits
+    parser.add_argument("--offline", action="store_true", help="without any network")
+    arguments = parser.parse_args()
+    splits = arguments.splits
     faces, people = datasets.orl()
     photos = list(pasted(faces, seed=1))
-    with tempfile.TemporaryDirectory() as store, Service(store) as service:
+    with tempfile.TemporaryDirectory() as store, _service(store, arguments.offline) as service:
         print("| Set | Crop | Accuracy | No face found | Training |\n" + "| --- " * 5 + "|")
         measure(service, "Yale_64x64, aligned and cropped", *datasets.yale_64(), splits)
         measure(service, "Yale, whole photos", *datasets.yale(), splits)

@@ -8,7 +8,7 @@ from functools import cache
 import numpy as np
 from threadpoolctl import ThreadpoolController, threadpool_limits
 
-from tensormachines.app.errors import ServiceError
+from tensormachines.app.errors import ServiceError, UnavailableError
 from tensormachines.app.jobs.blas import BlasThreads
 from tensormachines.app.jobs.job import JobError, Task
 from tensormachines.app.jobs.tasks import run_task
@@ -58,7 +58,7 @@ def work(task: Task) -> Change:
     except (InputError, ServiceError):
         raise
     except NetworkError as error:
-        raise JobError(str(error)) from None
+        raise UnavailableError(str(error)) from None
     except MemoryError:
         raise JobError("The job ran out of memory: send fewer or smaller samples.") from None
     except Exception as error:

@@ -11,6 +11,7 @@ from benchmarks.people import NETWORKS, OpenCV, as_files, in_webcam_frame, lfw, 
 from benchmarks.speed.measure import Figure, Row, in_own_process, wait_until_idle
 from benchmarks.speed.servers import seconds_a_photo, timed
 from tensormachines.app.resources import cpu_quota
+from tensormachines.core.compute import Compute
 from tensormachines.core.faces import aligned, identities
 from tensormachines.core.options import Options
 from tensormachines.core.originals import Original
@@ -111,12 +112,22 @@ def made_up_photos(people, rng):
     return Samples(list(frames), pictures=True, originals=originals)
 
 
+def train_made_up(photos, labels, **options):
+    def unused(name, values):  # Training makes sure that the networks answer, on a blank picture.
+        return [
+            np.zeros((1, aligned.EMBEDDING_SIZE)) if name == aligned.NETWORK else np.empty((16, 0))
+        ]
+
+    options, compute = Options(features="face", **options), Compute(networks=unused)
+    return train(photos, labels, options, cropping=Cropping("auto"), compute=compute)
+
+
 def _thousands(count):
     rng = np.random.default_rng(0)
     people, labels = made_up_people(count, rng), np.arange(3 * count) % count
     photos, others = made_up_photos(people[labels], rng), made_up_photos(people[:300], rng)
     started = time.perf_counter()
-    model = train(photos, labels.tolist(), Options(features="face"), cropping=Cropping("auto"))
+    model = train_made_up(photos, labels.tolist())
     trained = time.perf_counter()
     found = [model.predict(others.take([at])) for at in range(len(others))]
     right = [one.class_index[0] == at and not one.is_anomaly[0] for at, one in enumerate(found)]

@@ -8,7 +8,7 @@ from typing import ClassVar
 import numpy as np
 from PIL import Image
 
-from tensormachines.core.faces import landmarks
+from tensormachines.core.faces import landmarks, yunet
 from tensormachines.core.faces.alignment import SIDE, TEMPLATE, Pose, cut, pose_of
 from tensormachines.core.faces.crop import as_bytes
 from tensormachines.core.faces.finder import Face, FaceFinder
@@ -28,6 +28,14 @@ def embed(face: Array, networks: Networks) -> Array:
         face = (face * np.float32(min(MOST_GAIN, DIM_PEAK / peak))).astype(np.uint8)
     embedding = networks(NETWORK, face)[0][0]
     return np.asarray(embedding / (np.linalg.norm(embedding) or 1))
+
+
+def try_networks(networks: Networks, embeds: bool = True) -> None:
+    """Raises NetworkError even where all that they would be asked for is cached."""
+    blank = np.zeros((SIDE, SIDE, 3), np.uint8)
+    yunet.detect(blank, networks, landmarks.FACE_SCORE)
+    if embeds:
+        embed(blank, networks)
 
 
 def _located(picture: Image.Image, networks: Networks) -> tuple[Array, list[Pose]]:

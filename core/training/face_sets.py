@@ -1,5 +1,6 @@
 """What a training set is, as far as faces go, and so which finder it is trained through."""
 
+import math
 import zlib
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
@@ -9,7 +10,7 @@ import numpy as np
 from tensormachines.core.compute import Compute
 from tensormachines.core.errors import NetworkError, OptionError
 from tensormachines.core.faces import crop
-from tensormachines.core.faces.aligned import EmbeddingFinder, embedding_of
+from tensormachines.core.faces.aligned import EmbeddingFinder, embedding_of, try_networks
 from tensormachines.core.faces.finder import FaceFinder
 from tensormachines.core.faces.identities import are_people
 from tensormachines.core.faces.registry import FINDERS
@@ -60,7 +61,7 @@ def plan_faces(
     if previous:
         return [_continued(samples, previous, cropping)]
     if options.features == "face":
-        _check_face_options(samples, options)
+        _check_face_options(samples, options, compute)
         return [FacePlan(EMBEDDINGS, True)]
     if cropping.crop == "none" or not originals or not samples.pictures:
         return [FacePlan()]
@@ -72,6 +73,7 @@ def plan_faces(
     if options.features != "auto" or options.shape or options.algorithm == "residual":
         return [_by_cascade(probes, must_crop)]
     try:
+        try_networks(compute.networks, embeds=False)
         shares = _face_shares(probes, compute)
     except NetworkError as error:
         plan = _by_cascade(probes, must_crop)
@@ -79,6 +81,7 @@ def plan_faces(
     if not must_crop and 2 * np.count_nonzero(shares) <= len(probes):
         return [FacePlan()]
     try:
+        try_networks(compute.networks)
         kind = _kind_of_classes([originals[at] for at in order], classes[order], compute)
     except NetworkError as error:
         return [FacePlan(HEADS, True, (_fallen_back(error),))]
@@ -86,15 +89,25 @@ def plan_faces(
 
 
 def best_validated(models: list[Model]) -> Model:
-    """A picture that was left out counts as an error. The first model wins a tie."""
+    """Of the whole pictures and their faces. Cutting may lose all that matters, as with a gesture,
+    so the faces must win clearly or be faultless.
+    """
+    if len(models) == 1 or any(one.report["validation"]["accuracy"] is None for one in models):
+        return models[0]
+    whole, cut = map(_errors, models)
+    whole_loss, cut_loss = (
+        min((one["loss"] for one in model.report["tried"]), default=1) for model in models
+    )
+    wins = whole - cut > math.sqrt(whole + cut) or (cut == 0 and cut_loss < whole_loss)
+    return models[int(wins)]
 
-    def errors(model: Model) -> tuple[float, float]:
-        report = model.report
-        used = report["n_samples"] / (report["n_samples"] + len(model.left_out))
-        loss = min((trial["loss"] for trial in report["tried"]), default=1.0)
-        return 1 - used * (report["validation"]["accuracy"] or 0), loss
 
-    return min(models, key=errors)
+def _errors(model: Model) -> int:
+    """A picture that was left out counts as one."""
+    report = model.report
+    return int(
+        round(report["n_samples"] * (1 - report["validation"]["accuracy"])) + len(model.left_out)
+    )
 
 
 Kind = Literal["people", "faces", "partly faceless"]
@@ -113,13 +126,17 @@ def _plans_for(
     return [FacePlan(), FacePlan(HEADS)] if classes.any() else [FacePlan(HEADS)]
 
 
-def _check_face_options(samples: Samples, options: Options) -> None:
+def _check_face_options(samples: Samples, options: Options, compute: Compute) -> None:
     if not samples.pictures:
         raise OptionError(
             "`features=face` needs pictures, or matrices of their levels.", "features"
         )
     if options.shape:
         raise OptionError("`shape` does not apply to `features=face`: leave it out.", "shape")
+    try:
+        try_networks(compute.networks)
+    except NetworkError as error:
+        raise OptionError(f"`features=face` cannot be used. {error}", "features") from None
 
 
 def _fallen_back(error: NetworkError) -> str:

@@ -15,10 +15,14 @@ from tensormachines.core.features.inputs import Features
 from tensormachines.core.originals import Original
 from tensormachines.core.preprocessing.images import WORKING_SIDE, resize
 from tensormachines.core.samples import Array, Label, LabelledSamples, Samples, Skipped, label_key
+from tensormachines.core.training.face_sets import PORTRAITS, FacePlan
 from tensormachines.core.training.face_sets import Cropping as Cropping
-from tensormachines.core.training.face_sets import FacePlan
 
 _MOST_NAMED = 5
+_CUT_DOWN = (
+    "Each picture was cut down to its largest face.",
+    "Tight crops of faces are used whole, and any other picture is cut down to its largest face.",
+)
 
 
 class CutSet(NamedTuple):
@@ -71,7 +75,7 @@ def cut_to_faces(
         for at, some, face in zip(kept, found, chosen, strict=True)
         if len(some) > 1
     ]
-    notes = _notes(several) if plan.embeds else ["Each picture was cut down to its largest face."]
+    notes = _notes(several) if plan.embeds else [_CUT_DOWN[finder is PORTRAITS]]
     return CutSet(replace(usable, samples=samples), np.array(kept), skipped, notes, several)
 
 

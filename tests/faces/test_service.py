@@ -168,8 +168,8 @@ def test_offline_and_then_with_a_hub(start_service, people, tmp_path):
             post(service, "/train?wait=true", people["ann"][0], name="x", features="face"),
             post(service, "/verify", *people["ann"][:2]),
         )
-        for refusal in refusals:
-            assert refusal.is_error and "YuNet" in refusal.json()["detail"]
+        for refusal, status in zip(refusals, (422, 503), strict=True):
+            assert refusal.status_code == status and "YuNet" in refusal.json()["detail"]
 
         service.stop()
         hub.files = {

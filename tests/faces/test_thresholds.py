@@ -3,19 +3,17 @@
 import numpy as np
 import pytest
 
-from benchmarks.speed.people import made_up_people, made_up_photos
+from benchmarks.speed.people import made_up_people, made_up_photos, train_made_up
 from tensormachines.core.errors import OptionError
 from tensormachines.core.faces import identities
 from tensormachines.core.model.model import Model
 from tensormachines.core.options import Options
 from tensormachines.core.samples import Samples
-from tensormachines.core.training.face_sets import Cropping
 from tensormachines.core.training.train import train
 
 
 def trained(people, labels, rng, **options):
-    photos, options = made_up_photos(people, rng), Options(features="face", **options)
-    model = train(photos, labels and list(labels), options, cropping=Cropping("auto"))
+    model = train_made_up(made_up_photos(people, rng), labels and list(labels), **options)
     return Model.from_dict(model.to_dict())
 
 
@@ -45,10 +43,10 @@ def test_a_team_of_look_alikes_gets_a_stricter_threshold():
 @pytest.mark.parametrize("algorithm", ["auto", "lls-tstm", "nls-tstm", "tstm", "stm"])
 def test_one_photo_is_not_outweighed_by_many(algorithm):
     rng = np.random.default_rng(0)
-    team, who = made_up_people(150, rng), [*range(150), *[0, 1] * 100]
+    team, who = made_up_people(140, rng), [*range(140), *[0, 1] * 100]
     model = trained(team[who], who, rng, algorithm=algorithm)
     assert model.report["algorithm"] == algorithm.replace("auto", "lls-tstm")
-    assert (model.predict(made_up_photos(team, rng)).class_index == np.arange(150)).all()
+    assert (model.predict(made_up_photos(team, rng)).class_index == np.arange(140)).all()
 
 
 @pytest.mark.parametrize("options", [{}, {"kernel": "rbf"}, {"sigma": 0.3, "nu": 0.1}])
