@@ -4,6 +4,7 @@ import hashlib
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import partial
 from itertools import groupby
 
 import numpy as np
@@ -18,8 +19,16 @@ _PLACE_IN_FILE = re.compile(r"( row \d+|\[\d+\])$")
 
 
 def digest_of(values: Array) -> bytes:
-    hashed = hashlib.sha256(f"{values.dtype.char}{values.shape}".encode())
-    hashed.update(np.ascontiguousarray(values).data)
+    return _digest(_kind(values), np.ascontiguousarray(values))
+
+
+def _kind(values: Array) -> bytes:
+    return f"{values.dtype.char}{values.shape}".encode()
+
+
+def _digest(kind: bytes, contiguous: Array) -> bytes:
+    hashed = hashlib.sha256(kind)
+    hashed.update(contiguous.data)
     return hashed.digest()[:_DIGEST_BYTES]
 
 
@@ -30,8 +39,10 @@ def digests_of(samples: Samples, sources: Sequence[str]) -> list[bytes]:
     whole file and their place in it.
     """
     values = samples.values
-    if isinstance(values, list) or samples.pictures or _is_telling(values.shape[1:]):
-        return [digest_of(one) for one in values]
+    if isinstance(values, list):
+        return list(map(digest_of, values))
+    if samples.pictures or _is_telling(values.shape[1:]):
+        return list(map(partial(_digest, _kind(values[0])), np.ascontiguousarray(values)))
     digests: list[bytes] = []
     for _, members in groupby(_PLACE_IN_FILE.sub("", source) for source in sources):
         count = sum(1 for _ in members)
@@ -53,9 +64,9 @@ def matches(
     """
     wanted = set(digests)
     alike: dict[bytes, list[int]] = defaultdict(list)
-    for sample in sorted(stored, key=lambda sample: (sample in listing, -sample)):
-        if stored[sample] in wanted:
-            alike[stored[sample]].append(sample)
+    candidates = [sample for sample, digest in stored.items() if digest in wanted]
+    for sample in sorted(candidates, key=lambda sample: (sample in listing, -sample)):
+        alike[stored[sample]].append(sample)
     found: list[int | None] = [None] * len(digests)
     if not alike:
         return found

@@ -5,7 +5,6 @@ from collections.abc import Container, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
@@ -22,11 +21,6 @@ from tensormachines.core.preprocessing.input_spec import InputSpec
 from tensormachines.core.samples import Array, Samples
 
 
-class Place(NamedTuple):
-    pack: int
-    position: int
-
-
 def upload_digests(samples: Samples, sources: Sequence[str]) -> list[bytes]:
     kept = [one.digest for one in samples.originals or () if isinstance(one, KeptOriginal)]
     return kept if len(kept) == len(samples) else digests_of(samples, sources)
@@ -38,7 +32,7 @@ class SampleSet:
     def __init__(self, paths: Iterable[Path], spool: Spool) -> None:
         self._spool = spool
         self._packs: list[Pack] = []
-        self._places: dict[int, Place] = {}
+        self._places: dict[int, tuple[int, int]] = {}  # by id: the pack, and where in it
         self._stored_features: dict[int, dict[str, Blob]] = defaultdict(dict)
         self._caches: dict[int, FeatureCache] = {}
         self._new = Pack()
@@ -52,12 +46,12 @@ class SampleSet:
     def _include(self, pack: Pack) -> None:
         number = len(self._packs)
         self._packs.append(pack)
-        self._places |= {sample: Place(number, at) for at, sample in enumerate(pack.ids)}
+        self._places |= {sample: (number, at) for at, sample in enumerate(pack.ids)}
         for key, blobs in pack.extracted.items():
             for sample, blob in blobs.items():
                 self._stored_features[sample][key] = blob
 
-    def _place(self, sample: int) -> Place:
+    def _place(self, sample: int) -> tuple[int, int]:
         if (place := self._places.get(sample)) is None:
             raise self._damage
         return place
@@ -94,7 +88,7 @@ class SampleSet:
 
     def drop_damaged(self, ids: Iterable[int]) -> bool:
         """Forget the packs of these samples that cannot be read whole. Says if there were any."""
-        numbers = {self._places[sample].pack for sample in ids}
+        numbers = {self._places[sample][0] for sample in ids}
         damaged = [number for number in numbers if not self._packs[number].is_sound()]
         for number in damaged:
             self._packs[number] = Pack()
