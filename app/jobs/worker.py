@@ -1,5 +1,6 @@
 """The inside of a training worker."""
 
+import gc
 import tempfile
 import time
 import traceback
@@ -76,3 +77,4 @@ def warm_up() -> None:
     with threadpool_limits(1):
         train(Samples(pictures, pictures=True), [0, 1] * 3, Options())
     _thread_pools()
+    gc.freeze()  # else listing many samples sets off collections that walk all the modules
