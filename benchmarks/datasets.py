@@ -86,6 +86,14 @@ def elpv():
     return pictures, _folders(names)
 
 
+@cache
+def photo_classes(name):
+    """flowers, caltech20 or neu_steel: the contents of its picture files, and their classes."""
+    with zipfile.ZipFile(DATA / "photos" / f"{name}.zip") as files:
+        names = sorted(one for one in files.namelist() if one.endswith((".jpg", ".png", ".bmp")))
+        return list(map(files.read, names)), _folders(names)
+
+
 def indian_pines():
     with np.load(DATA / "indian_pines_patches.npz") as content:
         return content["X"], content["y"]

@@ -120,9 +120,8 @@ PENALTY_FACTORS = (0.1, 10, 100)
 HINGE_WEIGHTS, RANKS, RIVAL_WEIGHTS = (1.0, 10.0), (1, 2, 4), (0.2, 3.0)
 # Two settings validate alike if their shares of errors differ by no more; the cheaper is then kept.
 ALIKE = 0.01
-# Estimated seconds for finding the lowest rank, and the loss above full rank's within which
-# another penalty may close the gap.
-RANK_SECONDS, WITHIN_REACH = 1.0, 0.03
+# Estimated seconds for finding the lowest rank.
+RANK_SECONDS = 1.0
 # The report advises full rank where that validated this much better.
 GAIN_TO_ADVISE = 0.1
 # A recipe is selected afresh once the samples or classes have grown or shrunk by this factor.

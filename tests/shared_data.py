@@ -4,7 +4,8 @@ import pytest
 
 from benchmarks.datasets import DATA
 from benchmarks.people import NETWORKS
-from tensormachines.app.networks.catalogue import SFACE, YUNET
+from tensormachines.app.networks.catalogue import DINOV2, SFACE, YUNET
+from tensormachines.app.networks.files import find
 
 
 def shared_file(name):
@@ -19,3 +20,9 @@ def shared_networks():
     if not all((NETWORKS / weights.file).exists() for weights in (YUNET, SFACE)):
         pytest.skip(f"The face networks are not in {NETWORKS}; set TENSORMACHINES_NETWORKS")
     return NETWORKS
+
+
+def shared_dinov2():
+    """Tests never download it."""
+    if find(DINOV2) is None:
+        pytest.skip("DINOv2 is not here: run `tensormachines networks --fetch`")

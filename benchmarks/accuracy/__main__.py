@@ -3,7 +3,7 @@
 import argparse
 import tempfile
 
-from benchmarks.accuracy import anomalies, classes, inspection, paper, people
+from benchmarks.accuracy import anomalies, classes, inspection, paper, people, photos
 from benchmarks.people import NETWORKS
 from tests.service import Service
 
@@ -11,6 +11,8 @@ TABLES = {
     "machines": classes.machine_rows,
     "paper": paper.rows,
     "peers": classes.peer_rows,
+    "photos": photos.rows,
+    "photo-machines": photos.machine_rows,
     "strangers": anomalies.stranger_rows,
     "one-class": anomalies.one_class_rows,
     "inspection": inspection.rows,

@@ -22,6 +22,7 @@ GROUPS = {
     "thousands": "people:scaling_rows",
     "inspection": "inspection:rows",
     "inspection-growth": "inspection:growth_rows",
+    "photos": "photos:rows",
     "scaling": "scaling:rows",
     "upkeep": "upkeep:people",
     "upkeep-digits": "upkeep:digits",

@@ -75,7 +75,7 @@ def select_classifier(
 
 def _by_validation(
     screening: Screening, data: TrainingSet, whole: TrainingSet, options: Options
-) -> tuple[Candidate, list[Trial], Evidence]:
+) -> tuple[Candidate, list[Trial], Evidence | None]:
     """The best candidate on `data`, which is a part of `whole`, and all the trials."""
     best = best_of(screening.trials)
     screened, tensors = best.candidate.spec, screening.tensors[best.candidate.view]
@@ -87,20 +87,24 @@ def _by_validation(
         best.accuracy >= priors.GOOD_ENOUGH,
     )
     refined = _refined(refining, is_screened, is_good)
-    if refined is not None:
-        # A low rank may be kept though others did better: those are no rivals of it.
-        rivals = [one for one in refining.trials if one.cost >= refined.cost]
-        predicted = nested_predictions(rivals, data)
-        evidence = Evidence(tensors, f"{refining.n_folds}-fold", refined.scores, None, predicted)
-        return refined.candidate, screening.trials + refining.trials, evidence
     worthwhile = priors.MOST_TO_SHIFT // (3 if is_good else 1)
     cheap = len(whole) <= worthwhile and tensors.size <= priors.MOST_VALUES_TO_SHIFT
-    if cheap and best.candidate.view.augments:
+    is_full_rank = refined is None or refined.candidate.spec.rank is None
+    if cheap and is_full_rank and best.candidate.view.augments:
         best = screening.with_shifts(best)
-    chosen = replace(best.candidate, spec=replace(spec, ridge=best.candidate.spec.ridge))
-    predicted = nested_predictions(screening.all_trials, data)
-    evidence = Evidence(tensors, data.leaving_out, best.scores, None, predicted)
-    return chosen, screening.trials + refining.trials, evidence
+    trials = screening.trials + refining.trials
+    if refined is None:
+        chosen = replace(best.candidate, spec=replace(spec, ridge=best.candidate.spec.ridge))
+        predicted = nested_predictions(screening.all_trials, data)
+        return chosen, trials, Evidence(tensors, data.leaving_out, best.scores, None, predicted)
+    if best.candidate.shifted:  # what suits least squares suits the others, but is yet to be tested
+        return replace(refined.candidate, shifted=True), trials, None
+    # A low rank may be kept though others did better: those are no rivals of it.
+    predicted = nested_predictions(
+        [one for one in refining.trials if one.cost >= refined.cost], data
+    )
+    evidence = Evidence(tensors, f"{refining.n_folds}-fold", refined.scores, None, predicted)
+    return refined.candidate, trials, evidence
 
 
 def _refined(refining: Refining, is_screened: bool, is_good: bool) -> Trial | None:
@@ -111,8 +115,11 @@ def _refined(refining: Refining, is_screened: bool, is_good: bool) -> Trial | No
     if is_screened and not (may_improve or wants_low_rank):
         return None
     refining.data.features.compute.progress(0.5, "choosing the machine")
-    best = refining.run() if may_improve or not is_screened else refining.first()
-    first = refining.trials[0]
+    best = first = refining.first()
+    if may_improve or not (
+        is_screened or (wants_low_rank and first.accuracy >= priors.GOOD_ENOUGH)
+    ):
+        best = refining.run()
     if is_screened and not _clearly_better(best, first, len(refining.data)):
         best = first
     if wants_low_rank:

@@ -24,9 +24,6 @@ def lowest_rank(refining: Refining, full: Trial) -> Trial:
         start = Candidate(full.candidate.view, low)
         if not (trials := refining.attempt(start, list(dict.fromkeys(specs)))):
             break
-        best = best_of(trials)
-        if not best.is_as_good_as(full) and best.loss < full.loss + priors.WITHIN_REACH:
-            best = best_of([best, *refining.vary(best, refining.penalties(best.candidate.spec))])
-        if best.is_as_good_as(full):
+        if (best := best_of(trials)).is_as_good_as(full):
             return best
     return full

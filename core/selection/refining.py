@@ -77,15 +77,15 @@ class Refining:
         return self._try(self._start, [self._start.spec], 0.0)[0]
 
     def run(self) -> Trial:
-        self.first()
+        """From the first trial."""
         for changes in self._changes(self._start.spec):
-            self.vary(best_of(self.trials), changes)
+            self._vary(best_of(self.trials), changes)
         return best_of(self.trials)
 
     def allow(self, seconds: float) -> None:
         self._seconds_left = seconds
 
-    def vary(self, trial: Trial, changes: Sequence[Change]) -> list[Trial]:
+    def _vary(self, trial: Trial, changes: Sequence[Change]) -> list[Trial]:
         """Tries those changes that the user left open."""
         given, spec = set(given_settings(self.options)), trial.candidate.spec
         specs = [replace(spec, **change) for change in changes if not given & set(change)]
@@ -96,14 +96,11 @@ class Refining:
         affordable = [spec for spec in specs if self._afford(replace(candidate, spec=spec))]
         return self._try(candidate, affordable, priors.CHANGE) if affordable else []
 
-    def penalties(self, spec: MachineSpec) -> list[Change]:
-        return [spec.loss.penalised(spec, factor) for factor in priors.PENALTY_FACTORS]
-
     def _changes(self, spec: MachineSpec) -> Iterator[list[Change]]:
         """The settings to vary, those that matter most first."""
         options, is_auto = self.options, self.options.algorithm == "auto"
         if not (spec.loss.quadratic and spec.rank is None):  # screening chose that one's ridge
-            yield self.penalties(spec)
+            yield [spec.loss.penalised(spec, factor) for factor in priors.PENALTY_FACTORS]
         if spec.sigma is not None and spec.rank is not None:
             yield [{"sigma": self.column_distance * width} for width in priors.LOW_RANK_WIDTHS]
         if self.data.n_classes > 2:
