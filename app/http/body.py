@@ -15,11 +15,12 @@ from tensormachines.app.http.incoming import Incoming
 from tensormachines.app.http.multipart import Files, Form, Whole
 from tensormachines.app.http.state import AppState
 from tensormachines.app.readers import Upload, typed_form
-from tensormachines.app.resources import MemoryBudget
 from tensormachines.app.serving.reading import BODY_NAME
 from tensormachines.app.store.disk import reporting_full_disk
+from tensormachines.core.errors import DataError
 
 _MEMORY_BYTES = 4 * 2**20  # The most that is held at once. A smaller body need not touch the disk.
+_ARRIVING_BYTES = 32 * 2**20  # The most that all the bodies on their way in hold together.
 _HEAD_BYTES = 64  # Enough to tell JSON by.
 _INLINE_BYTES = 64 * 2**10  # A form up to this size is parsed without leaving the event loop.
 
@@ -48,7 +49,12 @@ async def receive(request: Request, folder: Callable[[], Path], *, durable: bool
     query = request.scope["query_string"]
     content_type = incoming.headers.get(b"content-type", b"")
     is_form = content_type.lower().startswith(b"multipart/")
-    data = await _gathered(incoming, state.runner.budget, at_least=_HEAD_BYTES)
+    data = await _gathered(incoming, state, at_least=_HEAD_BYTES)
+    if declared and not data and b"upgrade" in incoming.headers:
+        raise DataError(
+            "The body was lost to the client's offer of an upgrade: ask for HTTP/1.1, or start the "
+            "service with `tensormachines serve`."
+        )
     # `curl -d` calls JSON a URL-encoded form, and some clients give no type at all.
     is_json = b"json" in content_type or data[:_HEAD_BYTES].lstrip().startswith(b"{")
     is_json = is_json and bool(data) and not is_form
@@ -75,28 +81,32 @@ async def receive(request: Request, folder: Callable[[], Path], *, durable: bool
             await asyncio.to_thread(feed, data)
             del data
             while incoming.more:
-                await asyncio.to_thread(feed, await _gathered(incoming, state.runner.budget))
+                await asyncio.to_thread(feed, await _gathered(incoming, state))
     return Body(files.uploads, _gather(pairs), is_json, incoming.size)
 
 
-async def _gathered(incoming: Incoming, budget: MemoryBudget, at_least: int = 0) -> bytes:
+async def _gathered(incoming: Incoming, state: AppState, at_least: int = 0) -> bytes:
     """The next bytes, up to a little over _MEMORY_BYTES.
 
-    Fewer if the client pauses or the budget is full, so that a slow upload waits on the disk.
+    Fewer if the client pauses or memory is short, so that slow uploads wait on the disk.
     """
-    pieces, size, held = [], 0, 0
+    pieces, size, held, budget = [], 0, 0, state.runner.budget
     try:
         while True:
             pieces.append(piece := await incoming.read())
             size += len(piece)
             if not incoming.more or size > _MEMORY_BYTES:
                 break
-            if piece and budget.take(len(piece), budget.total):
+            has_room = state.arriving_bytes + len(piece) <= _ARRIVING_BYTES
+            if piece and has_room and budget.take(len(piece), budget.total):
                 held += len(piece)
+                state.arriving_bytes += len(piece)
             elif size >= at_least:
                 break
     finally:
-        budget.give_back(held)
+        if held:
+            budget.give_back(held)
+            state.arriving_bytes -= held
     return b"".join(pieces)
 
 

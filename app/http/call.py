@@ -79,13 +79,18 @@ class Call:
             )
         return body
 
-    async def open(self, schema: type[QueryFields]) -> tuple[Predictor, Source]:
-        """The model that the request names, with its fields, and the samples still to be read."""
+    async def source(self) -> tuple[Source, dict[str, Any]]:
+        """The samples, still to be read, and the fields as they were given."""
         body = await self.body()
         source, given = Source(None, body.uploads), body.fields
         if body.is_json:
             source, inner = await self.parse(body, partial(read_json_upload, limits=self.settings))
             given = merged(given, inner) if inner else given
+        return source, given
+
+    async def open(self, schema: type[QueryFields]) -> tuple[Predictor, Source]:
+        """The model that the request names, with its fields, and the samples still to be read."""
+        source, given = await self.source()
         is_plain = given.keys() <= _USUAL_FIELDS and {*map(type, given.values())} == {str}
         fields = _same_fields(schema, *given.items()) if is_plain else parse_fields(schema, given)
         return await self.state.models.predictor(fields), source

@@ -139,9 +139,7 @@ def _add_shared(document: Json) -> None:
         for operation in operations.values():
             _add_fields_to_query(operation)
             responses = operation["responses"]
-            if "202" in responses:
-                for status in responses.keys() & {"200", "202"}:
-                    responses[status]["headers"] = _LOCATION
+            _complete_successes(responses)
             if "422" in responses or "requestBody" in operation:
                 responses["422"] = {
                     "description": "A file or field is at fault.",
@@ -157,6 +155,15 @@ def _add_shared(document: Json) -> None:
             }
             if path not in OPEN_PATHS:
                 operation["security"] = [{"key": []}, {}]
+
+
+def _complete_successes(responses: Json) -> None:
+    if "202" in responses:
+        for status in responses.keys() & {"200", "202"}:
+            responses[status]["headers"] = _LOCATION
+    content = responses.get("200", {}).get("content")
+    if content and not content.keys() & {"application/json", "text/plain"}:
+        content["application/octet-stream"] = {"schema": _FILE}  # Generators know no other files.
 
 
 def _add_fields_to_query(operation: Json) -> None:

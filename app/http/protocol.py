@@ -6,6 +6,8 @@ from typing import Any, cast
 import httptools
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
+_SILENT_SECONDS = 60
+
 
 class _JoiningTransport:
     """Holds a response's head back for its body: each write is a packet, and wakes the client."""
@@ -44,6 +46,7 @@ class HttpProtocol(HttpToolsProtocol):
         self.transport = cast(asyncio.Transport, self._joining)
         # Each request gets a shallow copy of this state, so they share the inner dictionary.
         self.app_state = self.app_state | {"connection": {}}
+        self._close_if_silent()
 
     def data_received(self, data: bytes) -> None:
         self._unset_keepalive_if_required()
@@ -52,6 +55,14 @@ class HttpProtocol(HttpToolsProtocol):
                 self.parser = httptools.HttpRequestParser(self)
         except httptools.HttpParserError:
             self.send_400_response("Invalid HTTP request received.")
+        if self.cycle is None or self.cycle.response_complete:
+            self._close_if_silent()
+
+    def _close_if_silent(self) -> None:
+        """uvicorn would wait for ever for the rest of a head, or of a body that was refused."""
+        self.timeout_keep_alive_task = self.loop.call_later(
+            _SILENT_SECONDS, self.timeout_keep_alive_handler
+        )
 
     def on_message_complete(self) -> None:
         self.scope["state"]["has_arrived"] = True

@@ -20,3 +20,4 @@ class AppState:
     models: "ModelCache"
     decoders: "Decoders"
     metrics: "Metrics"
+    arriving_bytes = 0

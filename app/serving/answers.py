@@ -1,6 +1,5 @@
 """A model's answers in the form that users get, from the service and from `load` alike."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 from operator import itemgetter
@@ -60,9 +59,6 @@ def columns(
         found |= _class_columns(model, answers, top_k)
     if any(queries.boxes):
         found["box"] = [box and box._asdict() for box in queries.boxes]
-    # A sum is finite only if every term is.
-    if not math.isfinite(sum(found["anomaly_score"]) + sum(filter(None, found["probability"]))):
-        raise not_finite()
     if any(flags) and has_regions(model, queries):
         found["regions"] = regions(model, queries, answers, model.threshold_for(false_alarm_rate))
     return found
@@ -96,13 +92,6 @@ def _likeliest(classes: list[Label], class_index: Array, probabilities: Array, k
         ]
         for indices, values in zip(order.tolist(), chances.tolist(), strict=True)
     ]
-
-
-def not_finite() -> DataError:
-    return DataError(
-        "The model gave a score that is not a finite number: check the samples for extreme "
-        "values. If ordinary samples do the same, the model is damaged: train it again."
-    )
 
 
 def rows(found: Columns, queries: Queries) -> list[Prediction]:

@@ -1,16 +1,13 @@
 """Refuses the options of a request for answers that could have no effect on it."""
 
+from tensormachines.app.readers import ReadFields
 from tensormachines.app.schemas.answering import EvaluateFields, QueryFields
 from tensormachines.app.serving.reading import Source
 from tensormachines.core.errors import OptionError
 from tensormachines.core.model.model import Model
 
 _OF_LABELS = ("labels", "labels_from", "label_file", "folder_level")
-_OF_FILES = (
-    *("labels_from", "folder_level", "skip_damaged", "label_column", "ignore_columns", "header"),
-    *("decimal", "encoding", "skip_incomplete", "samples_key", "labels_key", "sample_axis"),
-    *("label_file", "masks"),
-)
+_OF_FILES = tuple(sorted(ReadFields.model_fields.keys() - {"labels", "groups", "order", "crop"}))
 # Values that ask for nothing more than is done anyway.
 _HARMLESS = {"masks": True, "labels_from": "none", "sample_axis": "first", "label_column": "none"}
 

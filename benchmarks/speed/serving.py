@@ -92,7 +92,7 @@ def predict():
     classes, codes = np.unique(labels, return_inverse=True)
     batch = np.resize(test, (256, 28, 23))
     cases = (
-        ("one sample as JSON", _as_json, test[:1], 3),
+        ("one sample as JSON", _as_json, test[:1], 2),
         ("256 as nested JSON", _as_json, batch, 1.2),
         ("256 as float32 .npy", _as_npy, batch, 8),
     )

@@ -45,6 +45,16 @@ class Answers:
     is_anomaly: Array
     maps: Sequence[DefectMap] | None = None
 
+    def __post_init__(self) -> None:
+        total = np.add.reduce(self.anomaly_score)  # finite only if every term is
+        if self.probabilities is not None:
+            total += np.add.reduce(self.probabilities[:, 0])  # a NaN spreads along its row
+        if not math.isfinite(total):
+            raise DataError(
+                "The model gave a score that is not a finite number: check the samples for extreme "
+                "values. If ordinary samples do the same, the model is damaged: train it again."
+            )
+
 
 @dataclass(frozen=True)
 class Model:

@@ -11,7 +11,7 @@ import pytest
 
 from tensormachines import load
 from tensormachines.app.readers import Queries
-from tensormachines.app.serving.answers import columns
+from tensormachines.app.serving.answers import columns, evaluation
 from tensormachines.app.serving.csv_answers import csv_text
 from tensormachines.app.store import Store
 from tensormachines.core.errors import DataError, OptionError
@@ -107,6 +107,8 @@ def test_a_score_that_is_not_finite_is_never_an_answer(service, striped):
     assert columns(model, queries, None, None)["label"] == LABELS
     with pytest.raises(DataError, match="not a finite number"):
         columns(damaged, queries, None, None)
+    with pytest.raises(DataError, match="not a finite number"):
+        evaluation(damaged, replace(queries, labels=LABELS), None, None)
 
 
 @pytest.mark.parametrize("kind", ["numbers", "pictures", "records"])

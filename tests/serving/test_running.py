@@ -18,8 +18,10 @@ import numpy as np
 import psutil
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
+from starlette.requests import ClientDisconnect, Request
 
 from tensormachines.app.http.auth import Guard
+from tensormachines.app.http.incoming import while_connected
 from tensormachines.app.main import create_app
 from tensormachines.app.processes import child
 from tensormachines.app.processes.decoders import Decoders
@@ -286,3 +288,18 @@ def test_the_serving_process_imports_no_training_library():
     code = "import sys, tensormachines.app.server; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"scipy", "sklearn", "skimage", "h5py", "pillow_heif", "dask"} & set(modules)
+
+
+def test_a_wait_ends_when_its_client_leaves():
+    async def run():
+        messages = asyncio.Queue()
+        messages.put_nowait({"type": "http.request"})
+        request = Request({"type": "http"}, messages.get)
+        assert await while_connected(request, asyncio.sleep(0.01, "done")) == "done"
+        waiting = asyncio.create_task(asyncio.Event().wait())
+        messages.put_nowait({"type": "http.disconnect"})
+        with pytest.raises(ClientDisconnect):
+            await while_connected(request, waiting)
+        assert waiting.cancelled()
+
+    asyncio.run(run())

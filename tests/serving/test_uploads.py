@@ -51,7 +51,7 @@ def send(tmp_path):
 
         headers = [(b"content-type", content_type.encode())]
         headers += [(b"content-length", b"%d" % length)] if length else []
-        state = SimpleNamespace(settings=Settings(**settings), store=store)
+        state = SimpleNamespace(settings=Settings(**settings), store=store, arriving_bytes=0)
         state.runner = SimpleNamespace(budget=MemoryBudget(memory))
         headers += [(b"content-encoding", coding)] if coding else []
         scope = {"type": "http", "headers": headers, "query_string": b"model=a"}
@@ -60,7 +60,7 @@ def send(tmp_path):
         try:
             return asyncio.run(receive(request, lambda: folder, durable=durable))
         finally:
-            assert state.runner.budget.used == 0
+            assert state.runner.budget.used == state.arriving_bytes == 0
 
     run.folder = folder
     return run

@@ -1,15 +1,13 @@
 """POST /verify."""
 
-from functools import partial
-
 import orjson
 from fastapi import APIRouter, Request, Response
 
-from tensormachines.app.http.call import Call, merged
+from tensormachines.app.http.call import Call
 from tensormachines.app.http.openapi import request_body
 from tensormachines.app.schemas.fields import parse_fields
 from tensormachines.app.schemas.verification import Verification, VerifyFields
-from tensormachines.app.serving.reading import Reading, Source, read_json_upload
+from tensormachines.app.serving.reading import Reading
 from tensormachines.app.serving.verification import pair_reading, verification
 
 router = APIRouter(tags=["Answers"])
@@ -33,11 +31,7 @@ async def verify(request: Request) -> Response:
     The largest face of each is compared. A photo that shows none is refused.
     """
     async with Call(request) as call:
-        body = await call.body()
-        source, given = Source(None, body.uploads), body.fields
-        if body.is_json:
-            source, inner = await call.parse(body, partial(read_json_upload, limits=call.settings))
-            given = merged(given, inner)
+        source, given = await call.source()
         fields = parse_fields(VerifyFields, given)
         queries = await call.read_apart(pair_reading(source, call.settings), Reading.queries)
         answer = verification(queries, fields.stranger_rate)
