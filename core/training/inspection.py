@@ -29,8 +29,10 @@ _BANKS: dict[Scale, int] = {"fine": 3072, "coarse": 6144, "whole": 512, "layout"
 _RAREST_COARSE = 2048
 # For the patches, the whole picture and its layout. The patches speak first, by this many spreads,
 # since the others also react to harmless changes.
-_HANDICAPS = np.array([0.0, 1.0, 2.0])
-_LEAST_SPREADS = np.array([0.5, 0.8, 1.5])
+_HANDICAPS = np.array([0.0, 1.25, 3.0])
+_LEAST_SPREADS = np.array([0.5, 1.0, 2.5])
+# With it, four photos of a part give about 6% false alarms where 5% are asked for.
+_TAIL = 0.4
 _TURNED_COPIES, _MOST_DEGREES = 8, 20
 # Where extracting and fitting end, as shares of the progress.
 _EXTRACTED, _FITTED = 0.75, 0.85
@@ -58,7 +60,9 @@ def fit_inspection(recipe: Recipe, data: TrainingSet, seed: int) -> Result:
         signals = _signals(scorers, _turned_copies(fitting), np.arange(_TURNED_COPIES))
 
     head, tested = Detector([(first.view, one) for one in scorers]), np.flatnonzero(folds >= 0)
-    anomaly = AnomalyScale.fit(signals, _HANDICAPS[: len(plans)], _LEAST_SPREADS[: len(plans)])
+    anomaly = AnomalyScale.fit(
+        signals, _HANDICAPS[: len(plans)], _LEAST_SPREADS[: len(plans)], _TAIL
+    )
     is_each_alone = count == len(np.unique(data.groups))
     method = "none" if not count else "leave-one-out" if is_each_alone else f"{count}-fold"
     last = plans[0][0][2]
@@ -127,9 +131,7 @@ def _turned_copies(features: Features) -> Features:
     for at, degrees in enumerate(np.linspace(-_MOST_DEGREES, _MOST_DEGREES, _TURNED_COPIES)):
         picture = features.originals[at % len(features)].picture()
         mirrored = picture[:: (-1) ** (at // 2), :: (-1) ** at]
-        copies.append(
-            Original.of(rotate(mirrored, degrees, reshape=False, order=1, mode="reflect"))
-        )
+        copies.append(Original.of(rotate(mirrored, degrees, reshape=False, mode="reflect")))
     return replace(features, originals=copies)
 
 

@@ -54,6 +54,13 @@ def write_examples(folder):
         write_portraits(folder / "orl" / person, person, range(1, 6), "pgm")
     shutil.make_archive(folder / "orl", "zip", folder / "orl")
     shutil.copytree(folder / "orl/s7", folder / "s7")
+    for number in range(4):
+        part = portrait("part", number).resize((80, 80))
+        (folder / "good").mkdir(exist_ok=True)
+        part.save(folder / "good" / f"{number}.png")
+    shutil.make_archive(folder / "good", "zip", folder / "good")
+    part.paste(0, (30, 30, 40, 36))
+    part.save(folder / "part.png")
     return folder
 
 
