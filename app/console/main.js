@@ -1,75 +1,59 @@
-// The list of models, and the view that the address asks for.
+// The page that the address asks for.
 
-import { call, modelPath } from "./api.js";
-import { button, counted, fill, hint, html, percent, problem } from "./dom.js";
-import { modelHash } from "./jobs.js";
-import { detailsCard, headline, reportCards } from "./report.js";
-import { trainView } from "./train.js";
-import { trialCard } from "./trial.js";
-import { classesCard, versionsCard } from "./upkeep.js";
+import { comparePage } from "./answers/compare.js";
+import { predictOnlyPage } from "./answers/predict-only.js";
+import { jobsPage } from "./models/jobs.js";
+import { listModels } from "./models/list.js";
+import { modelPage } from "./models/page.js";
+import { resumeJobs } from "./service/jobs.js";
+import { trainingPage } from "./training/page.js";
+import { clearNews } from "./ui/activity.js";
+import { fill } from "./ui/dom.js";
+import { shownSteps } from "./ui/navigation.js";
+import { problem } from "./ui/problems.js";
 
 const main = document.querySelector("main");
 let latest = 0;
 
-const shownReference = () => location.hash.match(/^#\/models\/(.+)/)?.[1];
-
-async function listModels() {
-  const models = [];
-  for (let total = Infinity; models.length < total;) {
-    const page = await call("GET", `models?limit=1000&offset=${models.length}`);
-    models.push(...page.models);
-    total = page.models.length && page.total;
-  }
-  fill(document.querySelector("#models"), models.map(modelLink));
-  return models;
-}
-
-function modelLink({ name, n_classes, accuracy }) {
-  const classes = n_classes ? counted(n_classes, "class", "classes") : "one class";
-  const summary = accuracy == null ? classes : `${classes} · ${percent(accuracy)}`;
-  const current = shownReference()?.split(":")[0] === name && "page";
-  const attributes = { href: modelHash(name), "aria-current": current };
-  return html("li", {}, html("a", attributes, name, html("small", {}, summary)));
-}
-
-function modelView(model) {
-  const { name, version, current, algorithm, sample_shape, report } = model;
-  const state = html("span", { class: "badge" }, `v${version}${current ? "" : ", not served"}`);
-  const cropped = report.crop === "face" ? ", cropped to the face" : "";
-  return [
-    html("h1", {}, name, " ", state),
-    hint(`${algorithm.toUpperCase()} on samples of ${sample_shape.join(" × ")}${cropped}`),
-    headline(report),
-    trialCard(model),
-    reportCards(model),
-    html("div", { class: "grid" }, current && classesCard(model), versionsCard(model)),
-    detailsCard(report),
-  ];
-}
-
-async function viewFor(reference) {
-  const models = await listModels();
-  if (!reference) return trainView(models.map(({ name }) => name));
-  return modelView(await call("GET", modelPath(reference)));
+async function pageFor([section, reference, tab]) {
+  const models = await listModels().catch((error) => {
+    if (error.status !== 403) throw error;
+  });
+  // A failure here leaves the page usable, and the next page tries again.
+  if (models) resumeJobs().catch(() => {});
+  if (section === "compare") return comparePage();
+  if (!models) return predictOnlyPage(reference, render);
+  if (section === "jobs") return jobsPage();
+  return section === "models" && reference ? modelPage(reference, tab) : trainingPage(models);
 }
 
 async function render() {
   const turn = ++latest;
-  const view = await viewFor(shownReference()).catch((error) => [
-    problem(error),
-    button("Try again", render),
-  ]);
+  const page = await pageFor(shownSteps()).catch((error) => problem(error, render));
   if (turn !== latest) return;
-  fill(main, view);
+  fill(main, page);
+  document.title = `${main.querySelector("h1")?.textContent ?? "Console"} · tensormachines`;
   // The control that had the focus may be gone, and the keyboard needs somewhere to go on from.
   if (turn > 1) main.focus({ preventScroll: true });
   scrollTo(0, 0);
 }
 
-addEventListener("hashchange", render);
-addEventListener("models-changed", ({ detail: hash }) => {
-  if (!hash) listModels();
-  else if (hash === location.hash) render();
-  else location.hash = hash;
+addEventListener("hashchange", () => {
+  clearNews();
+  render();
 });
+
+// During a training, this link leads from the page to a fresh one at the same address.
+document.querySelector("nav > a").onclick = ({ target }) =>
+  void (target.href === location.href && render());
+
+addEventListener("model-changed", ({ detail: { model, hash } }) => {
+  if (hash === location.hash) render();
+  else if (hash) location.hash = hash;
+  else {
+    listModels().catch(() => {});
+    main.firstElementChild?.dispatchEvent(new CustomEvent("stale", { detail: model }));
+  }
+});
+
 render();

@@ -13,6 +13,7 @@ from tensormachines.app.readers import Columns, Dataset, read_training, shown_ro
 from tensormachines.app.serving.reading import Reading
 from tensormachines.app.store.pictures import as_picture
 from tensormachines.core.model.preprocessor import Preprocessor
+from tensormachines.core.originals import ORIGINAL_SIDE
 from tensormachines.core.preprocessing.images import shrink
 from tensormachines.core.preprocessing.input_spec import InputSpec
 from tensormachines.core.samples import Array, Label, Samples
@@ -99,6 +100,8 @@ def sample_previews(
         else:
             height, width = size or values.shape[:2]
             previews.append({"picture": _encoded(values, side), "width": width, "height": height})
+            if size is None and side == ORIGINAL_SIDE:  # an array's picture would not explain it
+                previews[-1]["values"] = values.tolist()
     return previews
 
 

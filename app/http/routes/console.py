@@ -1,18 +1,12 @@
-"""The console: static files that call the API like any other client, and the pictures it shows."""
+"""The console: static files that call the API like any other client, and its example digits."""
 
+from functools import cache
 from pathlib import Path
 
-import numpy as np
-from fastapi import APIRouter, HTTPException, Request, Response
+from fastapi import APIRouter, HTTPException, Response
 from fastapi.responses import FileResponse
 
 from tensormachines.app.digits import digits_zip, unseen_digit
-from tensormachines.app.http.routes.jobs import json_response
-from tensormachines.app.http.routes.samples import folded
-from tensormachines.app.store import Store
-from tensormachines.app.store.gallery import gallery, stored_samples
-from tensormachines.app.store.pictures import as_picture
-from tensormachines.core.preprocessing.images import shrink
 
 FOLDER = Path(__file__).parents[2] / "console"
 
@@ -31,8 +25,6 @@ HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-cache",
 }
-MOST_SUSPECTS = 24
-THUMBNAIL_SIDE = 96
 
 router = APIRouter(include_in_schema=False)
 
@@ -54,22 +46,15 @@ def one_digit(digit: int) -> Response:
     return Response(unseen_digit(digit)[1], media_type="image/png")
 
 
-@router.get("/console/{name}")
+@router.get("/console/{name:path}")
 def asset(name: str) -> FileResponse:
-    for path in FOLDER.iterdir():
-        if path.name == name and path.suffix in MEDIA_TYPES:
-            return FileResponse(path, media_type=MEDIA_TYPES[path.suffix], headers=HEADERS)
-    raise HTTPException(404, f"The console has no file called {name}.")
+    if not (path := _assets().get(name)):
+        raise HTTPException(404, f"The console has no file called {name}.")
+    return FileResponse(path, media_type=MEDIA_TYPES[path.suffix], headers=HEADERS)
 
 
-# Training samples need the key, so this is not under /console/.
-@router.get("/models/{reference}/suspects")
-def suspect_pictures(request: Request, reference: str) -> Response:
-    """The first of the report's suspects, each as grey levels (row, column)."""
-    store: Store = request.app.state.store
-    found = gallery(store, reference)
-    ids, stored = list(found.suspects)[:MOST_SUSPECTS], store.read(found.ref)
-    samples = stored_samples(store, found.ref.name, ids, THUMBNAIL_SIDE)
-    pictures = [as_picture(folded(stored, samples[sample].values)) for sample in ids]
-    greys = [np.atleast_3d(shrink(one, THUMBNAIL_SIDE)).mean(axis=2).round() for one in pictures]
-    return json_response({"pictures": [grey.astype(int).tolist() for grey in greys]})
+@cache
+def _assets() -> dict[str, Path]:
+    """Listed, so that no request's text is ever made into a path."""
+    paths = (path for path in FOLDER.rglob("*") if path.suffix in MEDIA_TYPES)
+    return {path.relative_to(FOLDER).as_posix(): path for path in paths}

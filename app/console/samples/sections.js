@@ -1,0 +1,123 @@
+// The parts of the gallery: the suspects, the samples that are not in use, and each class.
+
+import { call, modelPath, withQuery } from "../service/api.js";
+import { button, div, hint, html, row, whenSeen } from "../ui/dom.js";
+import { counted, whole } from "../ui/format.js";
+import { later } from "../ui/problems.js";
+import { samplesView } from "./views.js";
+
+const [FIRST_PAGE, LATER_PAGES] = [24, 200];
+const MOST_IN_SMALL_CLASS = 10;
+
+export const listSamples = ({ reference }, query) =>
+  call("GET", withQuery(modelPath(reference, "samples"), query));
+
+/** The samples that match a filter, a page at a time. gallery: {model, selection, edits}. */
+function pagesOf(gallery, filter, remark) {
+  const place = div("stack");
+  const addPage = (offset) => {
+    const load = () =>
+      listSamples(gallery.model, { ...filter, offset, limit: offset ? LATER_PAGES : FIRST_PAGE });
+    const view = ({ samples, total }) => {
+      const shown = offset + samples.length;
+      const more = row(
+        hint(`${whole(shown)} of ${whole(total)}`),
+        button("Show more", () => {
+          const last = [...place.querySelectorAll("input")].at(-1);
+          more.remove();
+          last?.focus({ preventScroll: true });
+          addPage(shown);
+        }),
+      );
+      const all =
+        gallery.edits &&
+        samples.length > 1 &&
+        button(
+          offset ? "Select these too" : "Select these",
+          () => gallery.selection.set(samples, true),
+          { class: "link" },
+        );
+      return [samplesView(samples, gallery, remark), row(shown < total && more, all)];
+    };
+    place.append(later(load, view));
+  };
+  return whenSeen(place, () => addPage(0));
+}
+
+const section = (title, about, actions, ...content) =>
+  html(
+    "section",
+    { class: "card samples", "aria-label": title },
+    div("title", html("h2", {}, title, " ", html("small", {}, about)), row(actions)),
+    content,
+  );
+
+export function suspectsSection(gallery, total) {
+  const { model, edits } = gallery;
+  const remark = ({ id, label, predicted, source }) =>
+    div(
+      "remark",
+      html(
+        "p",
+        {},
+        predicted === null
+          ? source
+          : [html("b", {}, String(label)), " looks like ", html("b", {}, String(predicted))],
+      ),
+      edits &&
+        predicted !== null &&
+        button(`Move to ${predicted}`, () => edits.relabel([id], predicted)),
+      edits && button("Set aside", () => edits.setAside([id])),
+    );
+  const meaning = model.classes.length
+    ? "When held out, each was firmly taken for another class. The worst come first."
+    : "These are far from the other normal samples. Set aside any that is faulty.";
+  const view = section(
+    "Suspects",
+    whole(total),
+    null,
+    hint(meaning),
+    pagesOf(gallery, { suspect: true }, remark),
+  );
+  view.classList.add("remarked");
+  return view;
+}
+
+export function unusedSection(gallery, total) {
+  const { model, edits } = gallery;
+  const remark = ({ id, label, no_face }) =>
+    div(
+      "remark",
+      label !== null && html("b", {}, String(label)),
+      no_face ? hint("No face") : edits && button("Bring back", () => edits.bringBack([id])),
+    );
+  const causes = model.hasFaces
+    ? "set aside, left out by a rollback, or show no face"
+    : "set aside, or left out by a rollback";
+  const view = section(
+    "Not in use",
+    whole(total),
+    null,
+    hint(`These were ${causes}. They are kept until you erase them.`),
+    pagesOf(gallery, { in_use: false }, remark),
+  );
+  view.classList.add("remarked");
+  return view;
+}
+
+export function classSection(gallery, { label, total, in_use }) {
+  const { edits } = gallery;
+  const about =
+    counted(in_use, "sample") + (total > in_use ? `, and ${whole(total - in_use)} not in use` : "");
+  const actions = edits &&
+    label !== null && [
+      button("Rename", () => edits.renameClass(label), { "aria-label": `Rename ${label}` }),
+      button("Remove", () => edits.removeClass(label), {
+        "aria-label": `Remove ${label}`,
+        class: "danger",
+      }),
+    ];
+  const view = section(String(label ?? "Normal"), about, actions, pagesOf(gallery, { label }));
+  view.classList.toggle("small", total <= MOST_IN_SMALL_CLASS && !gallery.model.isTable);
+  return view;
+}

@@ -1,0 +1,53 @@
+import re
+import shutil
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.console.driver import PATIENCE, Console
+from tests.product.examples import program, write_examples
+
+FLAGS = """--disable-background-networking --disable-component-update --disable-sync --disable-quic
+--no-first-run --use-fake-device-for-media-stream --use-fake-ui-for-media-stream""".split()  # noqa: SIM905
+
+expect.set_options(timeout=PATIENCE)
+
+
+@pytest.fixture(scope="package")
+def film(tmp_path_factory):
+    """What the webcam shows. Chromium reads it anew each time that the camera is opened."""
+    return tmp_path_factory.mktemp("webcam") / "film.mjpeg"
+
+
+@pytest.fixture(scope="package")
+def browser(film):
+    chromium = program("chromium", "chromium-browser", "google-chrome")
+    with sync_playwright() as playwright:
+        flags = [*FLAGS, f"--use-file-for-fake-video-capture={film}"]
+        yield playwright.chromium.launch(executable_path=chromium, args=flags)
+
+
+@pytest.fixture(scope="package")
+def examples(tmp_path_factory):
+    return write_examples(tmp_path_factory.mktemp("examples"))
+
+
+@pytest.fixture
+def folder(examples, tmp_path):
+    return shutil.copytree(examples, tmp_path / "examples")
+
+
+@pytest.fixture
+def console(browser, service, film):
+    """Also checks that no script failed, broke the content policy or asked another host."""
+    with browser.new_context(permissions=["clipboard-read", "camera"]) as context:
+        context.set_default_timeout(PATIENCE)
+        faults, addresses = [], []
+        context.on("weberror", lambda fault: faults.append(fault.error))
+        context.on("console", lambda line: "Content Security" in line.text and faults.append(line))
+        context.on("request", lambda request: addresses.append(request.url))
+        console = Console(context.new_page(), service, film)
+        yield console
+        console.expect_plain_words()
+    assert faults == []
+    assert all(re.match(r"(blob:)?http://127\.0\.0\.1:", url) for url in addresses)
