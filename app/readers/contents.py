@@ -82,8 +82,10 @@ class Contents:
     def add_picture(self, file: File) -> None:
         picture = PictureFile(file.path, file.kind, file.read(self.allowance))
         self.samples.append(samples := FileSamples(file.path, [], file.archive))
-        if self.masks.hold(picture, samples):
-            return
+        if not self.masks.hold(picture, samples):
+            self._decode(picture, samples)
+
+    def _decode(self, picture: PictureFile, samples: FileSamples) -> None:
         if self.skips_training and "train" in map(split_of, samples.folders):
             samples.values, samples.single = NOT_DECODED, True
         else:
@@ -115,8 +117,8 @@ class Contents:
             raise error
 
     def _settle_masks(self) -> None:
-        for picture, samples in self.masks.release(len(self.samples)):
-            self._pictures.start(picture, samples)
+        for picture, samples in self.masks.release(self.samples):
+            self._decode(picture, samples)
         if paths := self.masks.paths:
             self.samples = [file for file in self.samples if file.path not in paths]
             for path in paths:

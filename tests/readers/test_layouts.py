@@ -183,9 +183,9 @@ def test_label_files_of_every_kind(name):
         (csv("file,x,y", "a,1,1", "b,0,1", "c,1,0"), "label_column", ["x", "y"]),
         (csv("file,text", "a,A cat", "b,A dog", "c,Two cats"), "label_column", ["text"]),
         (
-            csv("file,species,person", "a,x,k", "b,y,k", "c,x,l"),
+            csv("file,subject,person", "a,x,k", "b,y,k", "c,x,l"),
             "label_column",
-            ["species", "person"],
+            ["subject", "person"],
         ),
         (csv("file,label", "a,", "b,", "c,"), "labels_from", ["none"]),
         (csv("file,label", "a,x", "b,y", "c,"), "skip_incomplete", [True]),

@@ -45,12 +45,16 @@ FORMS = (
 FORMS += (
     "|%Y%m%d%H%M%S|%Y-%m-%dT%H:%M:%SZ|%a, %d %b %Y %H:%M:%S GMT|%Y-W%W|%c|%d. %B %Y|%Y年%m月%d日"
 )
+FORMS += "|%Y_%m_%d|%Y%m%d %H:%M|%Y%m%d_%H%M|%Hh%M|%d-Okt-%y|Q1 %Y|%Y%m|0 days %H:%M:%S"
 TIMES = {form: [moment.strftime(form) for moment in MOMENTS] for form in FORMS.split("|")} | {
     "unix": [int(moment.timestamp()) for moment in MOMENTS],
     "unix shuffled": [int(MOMENTS[7 * at % N].timestamp()) for at in range(N)],
     "unix ms": [int(moment.timestamp()) * 1000 for moment in MOMENTS],
     "unix fractions": [moment.timestamp() + 0.25 for moment in MOMENTS],
     "spreadsheet days": [45_600 + at // 4 for at in range(N)],
+    "spreadsheet days shuffled": [45_600 + 7 * at % 9 for at in range(N)],
+    "one spreadsheet day": [45_600] * N,
+    "unix in 2001": [1_000_000_000 + 60 * at for at in range(N)],
     "spreadsheet times": [45_600 + at / 8 for at in range(N)],
 }
 
@@ -71,6 +75,8 @@ def test_times_are_neither_label_nor_feature_whatever_their_header(times):
         ("SensorID", ["a7", "b2"] * 30),
         ("serial_no", range(90_000, 0, -1500)),
         ("Time (s)", [at / 4 for at in range(N)]),
+        ("userid", range(90_000, 0, -1500)),
+        ("lot", [f"{at // 3:032x}a"[1:] for at in range(N)]),
         ("hour", [at % 24 for at in range(N)]),
         ("remark", [f"checked by shift {at} today" for at in range(N)]),
     ],
@@ -86,6 +92,7 @@ def test_ids_clocks_and_free_text_are_left_out_and_listed(name, cells):
     [
         ("cycle_time", LOAD),
         ("income", [40_000 + 977 * at % 9000 for at in range(N)]),
+        ("bytes", [1_300_000_000 + at * 7 % N * 10**7 for at in range(N)]),
         ("mach_number", LOAD),
         ("humid", LOAD),
     ],
@@ -111,6 +118,7 @@ def test_times_and_ids_are_used_when_asked_for():
         ({"soil": SOIL, "a": HEAT, "tree": KIND}, ["soil", "tree"]),
         ({"mood": FLAG, "a": HEAT, "Usage": ["Training", "PublicTest"] * 30}, ["mood"]),
         ({"class": KIND, "a": HEAT, "target": FLAG}, ["class", "target"]),
+        ({"a": HEAT, "target": LOAD}, ["target"]),
         ({"person_id": [7, 8, 9] * 20, "a": HEAT, "b": LOAD}, ["person_id"]),
     ],
 )
@@ -245,6 +253,19 @@ def test_the_encoding_comes_from_every_training_file_and_no_test_file():
     files |= csv(name="train/1.csv", a=HEAT, soil=["clay"] * N, label=KIND)
     files |= csv(name="train/2.csv", a=HEAT, soil=["sand"] * N, label=KIND)
     assert read(files).columns["encodings"][1]["categories"] == ["clay", "sand"]
+
+
+def test_the_answer_to_the_label_question_holds_for_a_test_table_without_it():
+    files = csv(name="train.csv", Survived=FLAG, Age=HEAT, Port=SOIL, Fare=LOAD)
+    files |= csv(name="test.csv", Age=HEAT, Port=SOIL, Fare=LOAD)
+    assert question(files) == ("label_column", ["Survived", "Port", "none"])
+    assert read(files, label_column="Survived").labels == FLAG
+
+
+def test_a_nul_byte_is_named_with_its_row():
+    assert "NUL byte in row 3" in refusal({"t.csv": b"a,b\n1,2\n3,\0\0\n"})
+    unmarked = {"t.csv": "a,b\n1.5,2.5\n".encode("utf-16-le")}
+    assert read(unmarked, encoding="utf-16-le").samples.values.tolist() == [[1.5, 2.5]]
 
 
 def test_pixels_in_one_cell():

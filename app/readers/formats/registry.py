@@ -104,12 +104,8 @@ _FORMATS = (
         _table,
         within=("text",),
     ),
-    Format(
-        "text",
-        rb"\xff\xfe|\xfe\xff|[^\0-\x08\x0e-\x19]+\Z",
-        "csv tsv txt arff ts svm libsvm",
-        _table,
-    ),
+    Format("text", rb"\xff\xfe|\xfe\xff|[^\0-\x08\x0e-\x19]+\Z", "txt arff ts svm libsvm", _table),
+    Format("csv", suffixes="csv tsv", read=_table, within=("unknown",)),  # to name its bad bytes
     Format("system", read=others.skip("A system file.")),
     Format("empty", read=others.read_empty),
     Format("damaged", read=others.read_damaged),

@@ -1,9 +1,11 @@
 """Masks: black pictures with a defect painted in, which come with inspection sets."""
 
 import re
+import struct
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from posixpath import splitext
 
 import numpy as np
 
@@ -20,9 +22,15 @@ from tensormachines.core.samples import Array
 
 MASK_SIDE = 512
 MASK_WORD = r"(?:masks?|ground[-_ ]?truths?|gt|labels?|annotations?|seg(?:mentations?)?)"
-_FOLDER = re.compile(rf"(?:.*/)?(?:[^/]*[-_ ])?{MASK_WORD}(?:[-_ ](?:dir|images|imgs))?/", re.I)
-_ENDING = re.compile(rf"[-_ .]{MASK_WORD}(?=(\.\w+)?$)", re.I)
+_FOLDER = re.compile(
+    rf"(?:.*/)?(?:(?:[^/]*[-_ ])?{MASK_WORD}(?:[-_ ](?:dir|images|imgs))?"
+    r"|(?:masks?|gt)[-_ ][^/]*)/",
+    re.I,
+)
+_AFFIX = re.compile(rf"[-_ .]{MASK_WORD}(?=(\.\w+)?$)|(?<![^/])(?:mask|gt)[-_](?=[^/]*$)", re.I)
+_ANY_WORD = re.compile("mask|ground|gt|label|annotation|seg")  # far quicker than those two
 _MOST_CHECKED = 9
+_MOST_PLAIN_BYTES = 64_000  # They wait in memory until the upload has been read.
 
 
 @dataclass
@@ -30,6 +38,7 @@ class Masks:
     """A set of pictures are masks if their folder or names say so, and they look like it.
 
     The name is not enough, since `mask` is also a class of faces.
+    A PNG that has the name of a photo beside it counts as named, as in the Magnetic Tile set.
     paths: the masks, each with the path of its picture if the file itself tells it.
     """
 
@@ -37,12 +46,19 @@ class Masks:
     allowance: Allowance
     paths: dict[str, tuple[PictureFile, str | None]] = field(default_factory=dict)
     _held: dict[str, list[tuple[PictureFile, FileSamples]] | None] = field(default_factory=dict)
+    _plain: list[tuple[PictureFile, FileSamples]] = field(default_factory=list)
 
     def hold(self, picture: PictureFile, samples: FileSamples) -> bool:
         """Keep a picture back, if the first of its set looked like a mask."""
-        named = _FOLDER.match(picture.path) or _ENDING.search(picture.path)
-        if named is None or not self.options.fields.masks:
+        if not self.options.fields.masks:
             return False
+        path = picture.path
+        named = _ANY_WORD.search(path.lower()) and (_FOLDER.match(path) or _AFFIX.search(path))
+        if not named:
+            if is_plain := self.allowance.files > 1 and _is_plain_png(picture):
+                self.allowance.keep(path, len(picture.content))
+                self._plain.append((picture, samples))  # its photo may be yet to come
+            return is_plain
         if named[0] not in self._held:
             self._held[named[0]] = [] if self._is_flat(picture) else None
         if (held := self._held[named[0]]) is not None:
@@ -50,10 +66,16 @@ class Masks:
             held.append((picture, samples))
         return held is not None
 
-    def release(self, files: int) -> Iterator[tuple[PictureFile, FileSamples]]:
+    def release(self, files: Sequence[FileSamples]) -> Iterator[tuple[PictureFile, FileSamples]]:
         """Those that are samples after all: most of their set is not flat, or nothing else came."""
-        sets = list(filter(None, self._held.values()))
-        self._held, alone = {}, sum(map(len, sets)) == files
+        twins = []
+        if self._plain:
+            plain = {picture.path for picture, _ in self._plain}
+            photos = {splitext(file.path)[0] for file in files if file.path not in plain}
+            twins = [one for one in self._plain if splitext(one[0].path)[0] in photos]
+            yield from (one for one in self._plain if splitext(one[0].path)[0] not in photos)
+        sets = list(filter(None, [*self._held.values(), twins]))
+        self._held, self._plain, alone = {}, [], sum(map(len, sets)) == len(files)
         for held in sets:
             some = held[:: len(held) // _MOST_CHECKED + 1]
             if alone or 2 * sum(self._is_flat(picture) for picture, _ in some) <= len(some):
@@ -94,7 +116,7 @@ class Masks:
                     NORMAL_NAMES.isdisjoint(map(str.lower, file.folders)),
                     file.split == "test",
                 )
-                for file in by_stem.get(_ENDING.sub("", name), ())
+                for file in by_stem.get(_AFFIX.sub("", name), ())
                 if classes.intersection(folders[-2:]).issubset(file.path.split("/"))
             }
             best = [one for one, fit in fits.items() if fit == max(fits.values())]
@@ -128,3 +150,12 @@ class Masks:
         mask = shrink(marked * np.uint8(255), MASK_SIDE) > 127
         self.allowance.keep(picture.path, mask.nbytes)
         return mask
+
+
+def _is_plain_png(picture: PictureFile) -> bool:
+    """Flat areas pack into less than two bits a pixel, which is known without decoding."""
+    size, is_png = len(picture.content), picture.path.lower().endswith(".png")
+    if not is_png or not 24 <= size <= _MOST_PLAIN_BYTES:
+        return False
+    width, height = struct.unpack_from(">II", picture.content, 16)
+    return bool(size < 100 + width * height / 4)

@@ -63,8 +63,9 @@ def assign_files(contents: Contents, role: Role, files: list[LabelFile]) -> None
     rows = _rows(tables, contents.options.fields.label_column if role == "labels" else None)
     by_path = _by_path(rows, tables)
     for file in contents.samples:
-        setattr(file, role, [by_path[file.path]] * len(file) if file.path in by_path else None)
-    _settle_unlisted(contents, by_path, names)
+        if file.path in by_path:
+            setattr(file, role, [by_path[file.path]] * len(file))
+    _settle_unlisted(contents, role, by_path, names)
     if absent := [label for path, label, _ in rows if path is None]:
         lost = ", ".join(sorted(map(str, set(absent) - set(by_path.values())))[:20])
         classes = f" No file has these labels: {lost}." if lost else ""
@@ -97,10 +98,13 @@ def _by_path(rows: list[_Row], tables: list[LabelTable]) -> dict[str, Label]:
     return {path: label for path, (label, _) in found.items()}
 
 
-def _settle_unlisted(contents: Contents, by_path: dict[str, Label], names: str) -> None:
+def _settle_unlisted(contents: Contents, role: Role, by_path: dict[str, Label], names: str) -> None:
     """A part of a split may have no labels, and so may a folder beside the one that has them."""
     parts = {"train", *(file.split for file in contents.samples if file.path in by_path)}
-    unlisted = [one for one in contents.samples if one.split in parts and one.path not in by_path]
+    unlisted = [one for one in contents.samples if one.split in parts and not getattr(one, role)]
+    is_all = len(unlisted) == sum(file.split in (None, "train") for file in contents.samples)
+    if is_all and all(file.split == "train" for file in unlisted):
+        return  # normal samples alone, with labels for the test part
     if unlisted and not (contents.options.fields.skip_incomplete or _lie_apart(unlisted, by_path)):
         raise DataError(
             f"{unlisted[0].path} has no row in {names}, or an empty one: add its value, or give "

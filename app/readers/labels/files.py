@@ -10,11 +10,11 @@ from tensormachines.app.readers.contents import Contents, TableFile
 from tensormachines.app.readers.formats.registry import stem
 from tensormachines.app.readers.guards import blaming
 from tensormachines.app.readers.labels.file_names import FileNames
-from tensormachines.app.readers.labels.label_table import HEADERS, LabelTable, label_table
+from tensormachines.app.readers.labels.label_table import LabelTable, label_table
 from tensormachines.app.readers.labels.values import checked_labels, text_label
 from tensormachines.app.readers.labels.words import names_labels
 from tensormachines.app.readers.tables.opening import table_cells
-from tensormachines.app.readers.tables.sheets import header_key
+from tensormachines.app.readers.tables.sheets import LABEL_HEADERS, header_key
 from tensormachines.core.errors import DataError, OptionError
 from tensormachines.core.samples import Label
 
@@ -92,7 +92,7 @@ def read_label_file(
 
 
 def _label_list(name: str, cells: list[Label], header: bool | None, *, typed: bool) -> LabelList:
-    headed = header_key(str(cells[0])) in (*HEADERS, "group", "groups")
+    headed = header_key(str(cells[0])) in (*LABEL_HEADERS[:-1], "group", "groups")
     cells = cells[headed if header is None else header :]
     return LabelList(name, cells if typed else [text_label(str(cell)) for cell in cells])
 

@@ -29,8 +29,9 @@ def folder_labels(files: Sequence[FileSamples], fields: ReadFields) -> list[str]
             field="labels_from",
             choices=["names", "none"],
         )
-    if _both_could_be_classes({parts[depth : depth + 2] for parts in distinct}):
-        parts, (outer, inner) = files[0].path.split("/"), files[0].folders[depth : depth + 2]
+    if below := _rival_level(distinct, depth):
+        parts = files[0].path.split("/")
+        outer, inner = files[0].folders[depth], files[0].folders[below]
         first = parts.index(outer) + 1
         second = parts.index(inner, first) + 1
         raise DataError(
@@ -39,8 +40,23 @@ def folder_labels(files: Sequence[FileSamples], fields: ReadFields) -> list[str]
             field="folder_level",
             choices=[first, second],
         )
+    if files[0].split and not fields.labels_from:
+        _check_one_copy({parts[depth:] for parts in distinct})
     by_camera = all(_CAMERA_FOLDER.fullmatch(parts[depth]) for parts in distinct)
     return None if by_camera and not fields.labels_from else [one.folders[depth] for one in files]
+
+
+def _check_one_copy(folders: set[tuple[str, ...]]) -> None:
+    """Kaggle's archives often hold the set a second time, one level down."""
+    classes = {parts[0] for parts in folders}
+    for outer, *inner in sorted(folders):
+        if (classes - {outer}).intersection(inner):
+            raise DataError(
+                f"The folder {outer} lies beside the classes and holds them again: send one copy "
+                "of the set, or give `labels_from=folders` if it is a class.",
+                field="labels_from",
+                choices=["folders"],
+            )
 
 
 def _at_level(files: Sequence[FileSamples], level: int) -> list[str] | None:
@@ -69,7 +85,9 @@ def shared_depth(files: Sequence[FileSamples]) -> int:
     return len(list(takewhile(lambda names: len(set(names)) == 1, levels)))
 
 
-def _both_could_be_classes(pairs: set[tuple[str, ...]]) -> bool:
-    if any(len(pair) < 2 for pair in pairs) or len({inner for _, inner in pairs}) == 1:
-        return False
-    return not all(inner.startswith(outer) for outer, inner in pairs)
+def _rival_level(folders: set[tuple[str, ...]], depth: int) -> int | None:
+    """The next level at which all paths have folders that differ, unless they repeat the class."""
+    for level in range(depth + 1, min(map(len, folders))):
+        if len({parts[level] for parts in folders}) > 1:
+            return None if all(one[level].startswith(one[depth]) for one in folders) else level
+    return None

@@ -1,85 +1,116 @@
 """A table with a row for each file: its labels, and perhaps its split."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
+import orjson
+
 from tensormachines.app.readers.formats.registry import stem
+from tensormachines.app.readers.labels.choosing import Evidence, choose
 from tensormachines.app.readers.labels.file_names import FileNames
 from tensormachines.app.readers.labels.values import text_label
-from tensormachines.app.readers.labels.words import split_and_role, split_of
-from tensormachines.app.readers.tables.sheets import header_key
-from tensormachines.core.errors import DataError
+from tensormachines.app.readers.labels.words import header_evidence, split_and_role, split_of
+from tensormachines.app.readers.tables.column_kinds import column_kind
+from tensormachines.app.readers.tables.grid import PROBE_ROWS
+from tensormachines.app.readers.tables.sheets import Sheet
+from tensormachines.core.errors import DataError, OptionError
 from tensormachines.core.samples import Label
 
-HEADERS = ("label", "labels", "class", "target", "class_label", "class_name")  # by preference
-_LIKELY_HEADERS = ("species", "category", "diagnosis", "outcome", "person", "subject")
 _MOST_COLUMNS_SEARCHED = 20
+_CAPTIONS = ("text", "caption", "prompt", "description")
 
 
 @dataclass
 class LabelTable:
-    """paths: the file of each row, if it was sent. columns: the others, by number from 1."""
+    """sheet: its header and some rows. paths: the file of each row, if it was sent.
 
-    name: str
-    header: dict[int, str]
+    columns: all but the one that names the files, by position from 0.
+    others: those that do not tell the split either, with the evidence that they hold labels.
+    """
+
+    sheet: Sheet
     paths: list[str | None]
     columns: dict[int, list[Label]]
 
     def __post_init__(self) -> None:
-        self.keys = {header_key(name): at for at, name in self.header.items() if at in self.columns}
-        self.named = [self.keys[key] for key in HEADERS if key in self.keys][:1]
-        self.named = self.named or [self.keys[key] for key in _LIKELY_HEADERS if key in self.keys]
+        self.name, names = self.sheet.name, self.sheet.names
         self.split = split_and_role(stem(self.name))[0]
         parts = {at: self._parts(at) for at in self.columns}
         self.splits = dict(zip(self.paths, next(filter(None, parts.values()), []), strict=False))
-        self.others = [at for at in self.columns if self.header.get(at) != "" and not parts[at]]
+        others = [at for at in self.columns if (not names or names[at]) and not parts[at]]
+        self.others = {at: self._evidence(at, is_alone=len(others) == 1) for at in others}
+        best = max(self.others.values(), default=Evidence.ABSENT)
+        binary = names and others and all({0, 1}.issuperset(self.columns[at]) for at in others)
+        is_roboflows = stem(self.name) == "_classes"  # where a class may be called `target`
+        self.is_one_hot = binary and (is_roboflows or (others[1:] and best < Evidence.IMPLIED))
+        self.evidence = Evidence.IMPLIED if self.is_one_hot and is_roboflows else best
 
     def _parts(self, at: int) -> list[str | None]:
         """The part of a split that each row is in, if this column tells that."""
-        cells = self.columns[at]
-        if at == self.keys.get("is_valid"):  # as fastai writes it
+        cells, key = self.columns[at], self.sheet.key(at)
+        if key == "is_valid":  # as fastai writes it
             return ["val" if cell in (1, "True", "true") else "train" for cell in cells]
-        parts = [] if at in self.named else [split_of(str(cell)) for cell in cells]
+        parts = [] if header_evidence(key) else [split_of(str(cell)) for cell in cells]
         return parts if 2 * parts.count(None) < len(parts) else []
+
+    def _evidence(self, at: int, *, is_alone: bool) -> Evidence:
+        key, cells = self.sheet.key(at), self.columns[at]
+        if (named := header_evidence(key)) > Evidence.SOUND:
+            return named
+        # Unlike captions and ids. A test part may be too small for it.
+        repeats = len(set(cells)) < len(cells) or self.split in ("val", "test")
+        if (named and not key.startswith("name")) or (is_alone and not self.sheet.names):
+            return Evidence.SOUND
+        is_plain = key not in _CAPTIONS and column_kind(self.sheet, at) != "time"
+        return Evidence.SOUND if is_alone and repeats and is_plain else Evidence.POSSIBLE
+
+    def position(self, wanted: int | str) -> int | None:
+        """Of the column that `label_column` names."""
+        with suppress(OptionError):
+            at = self.sheet.find("label_column", wanted)
+            return at if at in self.columns else None
+        return None
 
     def labels(self, wanted: int | str | None) -> list[Label]:
         """One a row, "" where it has none."""
-        if wanted is not None:
-            return self._column(wanted)
-        columns = [self.columns[at] for at in self.others]
-        # Beside columns of 0 and 1, `person` is one of the classes.
-        is_one_hot = self.header and len(columns) > 1 and all(map({0, 1}.issuperset, columns))
-        if is_one_hot and self.keys.keys().isdisjoint(HEADERS):
-            return self._one_hot(columns)
-        if len(self.named) == 1:
-            return self.columns[self.named[0]]
-        if len(columns) == 1 and (not self.header or self._repeats(columns[0])):
-            return columns[0]
-        raise self._question(f"It is unclear which column of {self.name} is the label")
+        if wanted is None and self.is_one_hot:
+            return self._one_hot()
+        at = choose(self.others, self._question) if wanted is None else self.position(wanted)
+        if at is None:
+            raise self._question([*self.others], f"`label_column={wanted}` is no column of")
+        return list(map(self._single, self.columns[at]))
 
-    def _one_hot(self, columns: list[list[Label]]) -> list[Label]:
-        rows = list(zip(*columns, strict=True))
+    def _one_hot(self) -> list[Label]:
+        rows = list(zip(*(self.columns[at] for at in self.others), strict=True))
         if any(row.count(1) > 1 for row in rows):
-            raise self._question(f"{self.name} gives a file several labels, but a model learns one")
-        classes = [text_label(self.header[at]) for at in self.others]
+            cause = "A model learns one label a file, but a file has several in"
+            raise self._question([*self.others], cause)
+        classes = [text_label((self.sheet.names or [])[at]) for at in self.others]
         return [classes[row.index(1)] if 1 in row else "" for row in rows]
 
-    def _repeats(self, cells: list[Label]) -> bool:
-        """Unlike captions and ids. A test part may be too small for it."""
-        return len(set(cells)) < len(cells) or self.split in ("val", "test")
+    def _single(self, cell: Label) -> Label:
+        """A cell of JSON or Parquet may be a list, which comes as JSON text."""
+        if not (isinstance(cell, str) and cell.startswith("[")):
+            return cell
+        try:
+            listed = orjson.loads(cell)
+        except ValueError:
+            return cell
+        if all(isinstance(one, Label) for one in listed) and len(set(listed)) < 2:
+            return listed[0] if listed else ""
+        raise DataError(
+            f"{self.name} gives a file {cell[:60]}: a model learns one label a picture, and no "
+            "boxes as in detection. Give each file one label, or `labels_from=none`.",
+            field="labels_from",
+            choices=["none"],
+        )
 
-    def _column(self, wanted: int | str) -> list[Label]:
-        last = max(self.columns, default=0)
-        numbers = {str(at): at for at in self.columns} | {"first": 1, "last": last, "-1": last}
-        at = (self.keys | numbers).get(header_key(str(wanted)), 0)
-        if at not in self.columns:
-            raise self._question(f"`label_column={wanted}` is no column of {self.name}")
-        return self.columns[at]
-
-    def _question(self, cause: str) -> DataError:
-        choices = [self.header.get(at, at) for at in self.others]
+    def _question(self, columns: list[int], cause: str = "The label is unclear in") -> DataError:
+        choices = list(map(self.sheet.choice, columns))
         cure = f"give `label_column` as one of {', '.join(map(str, choices[:20]))}"
-        return DataError(f"{cause}: {cure}, or `labels_from=folders`.", "label_column", choices)
+        message = f"{cause} {self.name}: {cure}, or `labels_from` as `folders`, `names` or `none`."
+        return DataError(message, "label_column", choices)
 
 
 def rival_tables(tables: list[LabelTable], fault: str) -> DataError:
@@ -91,18 +122,19 @@ def rival_tables(tables: list[LabelTable], fault: str) -> DataError:
 def label_table(
     name: str, rows: Sequence[Sequence[Label]], names: FileNames, *, typed: bool = False
 ) -> LabelTable | None:
-    """None if no column names the files. Unless they are `typed`, the cells are text."""
+    """None if no column names the files. If `typed`, the cells are no text, and have no header."""
     columns = list(zip(*rows, strict=True))
     hits = [set(filter(names.__contains__, set(one))) for one in columns[:_MOST_COLUMNS_SEARCHED]]
     if not any(hits):
         return None
     files = max(range(len(hits)), key=lambda at: (len(hits[at]), "." in str(hits[at])))
-    start = next(at for at, cell in enumerate(columns[files]) if cell in hits[files])
+    start = 0 if typed else next(at for at, one in enumerate(columns[files]) if one in hits[files])
     top = next((at for at in range(start) if len(rows[at]) - rows[at].count("") > 1), -1)
     others = {
         at: [cell if typed else text_label(str(cell)) for cell in column[top + 1 :]]
-        for at, column in enumerate(columns, 1)
-        if at != files + 1
+        for at, column in enumerate(columns)
+        if at != files
     }
-    header = dict(enumerate(map(str, rows[top]), 1)) if top >= 0 else {}
-    return LabelTable(name, header, names.resolve(columns[files][top + 1 :], name), others)
+    probed = [(0, list(map(str, row))) for row in rows[top + 1 : top + 1 + PROBE_ROWS]]
+    sheet = Sheet(name, list(map(str, rows[top])) if top >= 0 else None, probed, [])
+    return LabelTable(sheet, names.resolve(columns[files][top + 1 :], name), others)

@@ -10,12 +10,13 @@ from tensormachines.app.readers.labels.assigning import (
     assign_files,
     read_uploaded,
 )
+from tensormachines.app.readers.labels.choosing import Evidence
 from tensormachines.app.readers.labels.files import LabelFile, find_label_files
 from tensormachines.app.readers.labels.folders import has_class_folders
 from tensormachines.app.readers.labels.label_table import LabelTable
 from tensormachines.app.readers.labels.losses import check_nothing_is_lost
 from tensormachines.app.readers.labels.paths import label_by_paths
-from tensormachines.app.readers.labels.splits import mark_splits, parts_of
+from tensormachines.app.readers.labels.splits import leave_out_unlabelled, mark_splits, parts_of
 from tensormachines.app.readers.labels.words import names_labels
 from tensormachines.app.readers.results import LabelSource, Upload
 from tensormachines.core.errors import DataError, OptionError
@@ -32,6 +33,8 @@ def label_samples(
     mark_splits(contents, [file for file in found if isinstance(file, LabelTable)])
     source = _label_as_given(contents, given) if is_given else _label(contents, found)
     _pass_over_tables(contents, found, source)
+    if not is_given:
+        leave_out_unlabelled(contents)
     _group(contents, groups)
     return source
 
@@ -73,7 +76,10 @@ def _label(contents: Contents, found: list[LabelFile]) -> LabelSource:
     elif any(file.labels for file in files):
         _check_all_or_none(parts_of(files)[0])
         return "table" if files[0].columns else "array"
-    elif found := [one for one in found if _counts(contents, one)]:
+    elif found := _best_files(contents, found):
+        listed = {path for one in found if isinstance(one, LabelTable) for path in one.paths}
+        if listed and not any(file.path in listed for file in parts_of(files)[0]):
+            label_by_paths(contents)  # only the test part has a table
         assign_files(contents, "labels", found)
         return "table"
     elif wanted:
@@ -91,15 +97,28 @@ def _check_all_or_none(files: list[FileSamples]) -> None:
         )
 
 
-def _counts(contents: Contents, file: LabelFile) -> bool:
-    """Beside class folders, only a table counts, and only if it says that it holds labels."""
+def _best_files(contents: Contents, found: list[LabelFile]) -> list[LabelFile]:
+    """Beside class folders or a table that says that it holds labels, only such ones count."""
     fields = contents.options.fields
-    if isinstance(file, LabelTable) and not file.others:
-        return False
-    if fields.labels_from or fields.label_file or not has_class_folders(contents.samples):
-        return True
+    found = [file for file in found if not isinstance(file, LabelTable) or file.others]
+    named = [file for file in found if _is_named(file, fields.label_column)]
+    if not (fields.labels_from or fields.label_file) and has_class_folders(contents.samples):
+        return named or (found if fields.label_column is not None else [])
+    if any(isinstance(file, LabelTable) for file in named):
+        return [one for one in found if one in named or _is_headerless(one)]
+    return found
+
+
+def _is_named(file: LabelFile, column: int | str | None) -> bool:
     if not isinstance(file, LabelTable):
         return file.is_array
-    describes_defects = "mask" in file.keys and not file.splits  # VisA's image_anno.csv
-    declared = file.named or names_labels(stem(file.name))
-    return fields.label_column is not None or bool(declared and not describes_defects)
+    if column is not None:
+        return file.position(column) is not None
+    describes_defects = "mask" in file.sheet.keys and not file.splits  # VisA's image_anno.csv
+    declared = file.evidence > Evidence.SOUND or names_labels(stem(file.name))
+    return declared and not describes_defects
+
+
+def _is_headerless(file: LabelFile) -> bool:
+    """As a test part's table may be. Kaggle's test.csv has a header, and other facts below it."""
+    return isinstance(file, LabelTable) and bool(file.split) and not file.sheet.names

@@ -27,6 +27,8 @@ def check_nothing_is_lost(contents: Contents, source: LabelSource) -> None:
         _check_encoding(contents, classes)
     if source in ("folders", "names", "none") and fields.labels_from != "none":
         _check_unread(contents, source, classes)
+    if source == "names" and not fields.labels_from:
+        _check_boxes(contents)
     known = map(label_key, model.classes if model else ())
     if (
         not fields.labels_from
@@ -70,7 +72,7 @@ def _check_unread(contents: Contents, source: LabelSource, classes: set[str]) ->
 
 def _unread_names(paths: list[str], unread: list[str], classes: set[str]) -> dict[str, str]:
     """A file for each class that only unread files are named after."""
-    labels = name_labels(paths + unread).labels[len(paths) :]
+    labels = name_labels(paths + unread)[0][len(paths) :]
     pairs = zip(labels, unread, strict=True)
     return {label: path for label, path in pairs if label not in classes and label != stem(path)}
 
@@ -100,6 +102,20 @@ def _check_left_out(contents: Contents) -> None:
             field="folder_level",
             choices=[level],
         )
+
+
+def _check_boxes(contents: Contents) -> None:
+    """The names of a detection set's pictures are those of its raw photos, not its classes."""
+    stems = {stem(file.path) for file in contents.samples}
+    for table in contents.tables:
+        if "labels" in table.path.split("/") and stem(table.path) in stems:
+            raise DataError(
+                f"{table.path} looks like YOLO's boxes, which are not read: give "
+                "`labels_from=names` if the names of the pictures are their classes, or "
+                "`labels_from=none` to learn all as normal.",
+                field="labels_from",
+                choices=["names", "none"],
+            )
 
 
 def _check_unused(contents: Contents) -> None:

@@ -3,9 +3,9 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from tensormachines.app.readers.formats.registry import stem
+from tensormachines.app.readers.labels.choosing import Evidence
 
 DATE = (
     r"(19|20)\d\d[-_.]?[01]\d([-_.]?[0-3]\d|$)"
@@ -36,33 +36,27 @@ _SUBJECT = re.compile(r"(s|su[bj]+(ect)?|person|user|obj(ect)?|class|yaleb)[-_ ]
 _CONDITION = re.compile(
     r"\d|^[lr]$|(?<![a-z])(run|exp(osure|eriment)?|batch|lot|shift|line|station|session|trial|take"
     r"|cam(era)?|view|angle|side|top|bottom|left|right|front|back|dark|bright|day|night|morning"
-    r"|evening|low|high|under|over)(?-i:(?![a-z]))",
+    r"|evening|low|high|(under|over)(exposed)?|regular|light|flash|seq|rgb|depth|aug|orig(inal)?"
+    r"|(mon|tues|wednes|thurs|fri|satur|sun)day)(?-i:(?![a-z]))",
     re.I,
 )
 
 
-class NameLabels(NamedTuple):
-    """labels: one a file. likely: they look like classes. sure: and like nothing else."""
-
-    labels: list[str]
-    likely: bool
-    sure: bool
-
-
-def name_labels(paths: Sequence[str]) -> NameLabels:
+def name_labels(paths: Sequence[str]) -> tuple[list[str], Evidence]:
     """By the first pattern that fits all the names, or else most. Other names are taken whole."""
     stems = [_COPY.sub("", stem(path)) for path in paths]
     pattern, least_mean = max(_PATTERNS, key=lambda one: _fit(stems, *one))
     matches = list(map(pattern.fullmatch, stems))
     labels = [match[1] if match else one for match, one in zip(matches, stems, strict=True)]
-    if pattern is _TEACHABLE_MACHINE:
-        return NameLabels(labels, any(matches), all(matches))
+    if pattern is _TEACHABLE_MACHINE and all(matches):
+        return labels, Evidence.NAMED
     counts = Counter(match[1] for match in matches if match and not _CAMERA_NAME.match(match[0]))
     sizes = _without_cameras(counts)
-    fits_all = sum(sizes) == len(stems) >= least_mean * len(sizes)
+    if sum(sizes) == len(stems) >= least_mean * len(sizes):
+        are_conditions = 2 * sum(map(_is_condition, counts)) > len(counts)
+        return labels, Evidence.POSSIBLE if are_conditions else Evidence.SOUND
     fits_most = 2 * sum(size for size in sizes if size > 1) > len(stems)
-    are_conditions = 2 * sum(map(_is_condition, counts)) > len(counts)
-    return NameLabels(labels, fits_all or fits_most, fits_all and not are_conditions)
+    return labels, Evidence.POSSIBLE if fits_most else Evidence.ABSENT
 
 
 def _fit(stems: list[str], pattern: re.Pattern[str], least_mean: int) -> tuple[int, bool]:

@@ -1,8 +1,11 @@
 """Choosing between the folders and the names of files as their labels."""
 
+import re
+
 from tensormachines.app.readers.contents import Contents
 from tensormachines.app.readers.file_samples import FileSamples
 from tensormachines.app.readers.formats.registry import stem
+from tensormachines.app.readers.labels.choosing import Evidence, choose
 from tensormachines.app.readers.labels.folders import folder_labels, lone_folder
 from tensormachines.app.readers.labels.names import name_labels
 from tensormachines.app.readers.labels.splits import parts_of
@@ -11,6 +14,8 @@ from tensormachines.app.readers.labels.words import NORMAL_NAMES
 from tensormachines.app.readers.results import LabelSource
 from tensormachines.core.errors import DataError, OptionError
 from tensormachines.core.samples import label_key
+
+_TEACHABLE_MACHINE = re.compile(r"-samples( ?\(\d+\))?$")
 
 
 def label_by_paths(contents: Contents) -> LabelSource:
@@ -53,7 +58,7 @@ def _read(
     """known: the classes of the model, and of the training part."""
     fields, model = contents.options.fields, contents.options.model
     if fields.labels_from == "names":
-        return "names", name_labels([file.path for file in part]).labels
+        return "names", name_labels([file.path for file in part])[0]
     if labels := folder_labels(part, fields):
         return "folders", labels
     folder = lone_folder(part, () if model else contents.samples)
@@ -70,7 +75,7 @@ def _read(
 
 
 def _by_archives(part: list[FileSamples]) -> list[str]:
-    names = [stem(file.archive or "").removesuffix("-samples") for file in part]
+    names = [_TEACHABLE_MACHINE.sub("", stem(file.archive or "")) for file in part]
     several = all(names) and len(set(names)) > 1
     return names if several and not part[0].split and not any(f.folders for f in part) else []
 
@@ -80,17 +85,19 @@ def _by_names(
 ) -> list[str]:
     if not all(map(_is_named_by_its_class, part)):
         return []
-    labels, likely, sure = name_labels([file.path for file in part])
+    labels, evidence = name_labels([file.path for file in part])
     if known.issuperset(labels):
         return labels
-    model, split, is_normal = contents.options.model, part[0].split, folder.lower() in NORMAL_NAMES
-    several = len(set(labels)) > 1
-    if sure and not is_normal and (several or (model and not folder)):
-        return labels
-    folder_is_label = folder and (model or split)
-    if likely and several and not folder_is_label and split in (None, "train"):
-        raise _names_question(labels, is_split=bool(split))
-    return []
+    model, split = contents.options.model, part[0].split
+    if len(set(labels)) == 1:
+        return labels if evidence >= Evidence.SOUND and model and not folder else []
+    if folder.lower() in NORMAL_NAMES:
+        evidence = min(evidence, Evidence.POSSIBLE)
+    needs_no_question = (folder and (model or split)) or split in ("val", "test")
+    if evidence == Evidence.POSSIBLE and needs_no_question:
+        return []
+    question = _names_question(labels, is_split=bool(split))
+    return labels if choose({"names": evidence}, lambda _: question) else []
 
 
 def _is_named_by_its_class(file: FileSamples) -> bool:

@@ -8,10 +8,11 @@ from tensormachines.app.readers.file_samples import FileSamples
 from tensormachines.app.readers.formats.registry import stem
 from tensormachines.app.readers.labels.folders import shared_depth
 from tensormachines.app.readers.labels.label_table import LabelTable, rival_tables
-from tensormachines.app.readers.labels.words import split_of
+from tensormachines.app.readers.labels.words import NORMAL_NAMES, split_of
 from tensormachines.core.errors import DataError
 
-_NO_CLASS = re.compile(r"test(ing)?[-_ ]?(\d|set|data|images)?|unlabell?ed.*|to_predict", re.I)
+_TEST = re.compile(r"test(ing)?[-_ ]?(\d|set|data|images)?", re.I)
+_UNLABELLED = re.compile(r"unlabell?ed.*|pred|(to_|single_)?predict(ions?)?", re.I)
 _Splits = dict[str | None, str | None]
 
 
@@ -19,6 +20,8 @@ def mark_splits(contents: Contents, tables: list[LabelTable]) -> None:
     """Sets `split`, and `folders` without the part's own. Leaves out what is in no part."""
     files, level = contents.samples, contents.options.fields.folder_level
     shared, several = shared_depth(files), len({file.archive for file in files}) > 1
+    if level is None and _split_normal_folders(files):
+        return
     by_column, by_table = _listed_splits(tables)
     for file in files:
         by_path = split_of(stem(file.archive or "")) if several else None
@@ -28,12 +31,22 @@ def mark_splits(contents: Contents, tables: list[LabelTable]) -> None:
         contents.notes += [
             f"The column `split` of {table.name} was not used: it needs train, and test or val."
             for table in tables
-            if "split" in table.keys
+            if "split" in table.sheet.keys
         ]
         for file in files:
             file.split, file.folders = None, file.path.split("/")[:-1]
         if level is None:
             _set_apart(contents, shared)
+
+
+def _split_normal_folders(files: list[FileSamples]) -> bool:
+    """In anomalib's layout, normal_test beside normal makes all else the test part."""
+    folders = {name for file in files for name in file.folders}
+    normal = next((name for name in NORMAL_NAMES if {name, f"{name}_test"} <= folders), None)
+    for file in files if normal else ():
+        file.split = "train" if normal in file.folders else "test"
+        file.folders = [name.removesuffix("_test") for name in file.folders]
+    return normal is not None
 
 
 def _listed_splits(tables: list[LabelTable]) -> tuple[_Splits, _Splits]:
@@ -63,18 +76,30 @@ def _keep_split(contents: Contents) -> bool:
 
 
 def _set_apart(contents: Contents, depth: int) -> None:
-    """A folder called test or unlabelled beside class folders is no class."""
+    """A folder called test beside class folders is no class."""
     files = contents.samples
-    apart = [file for file in files if _NO_CLASS.fullmatch("".join(file.folders[depth:][:1]))]
+    apart = [file for file in files if _TEST.fullmatch("".join(file.folders[depth:][:1]))]
     if not apart or folder_count(files) - folder_count(apart) < 2:
         return
     if folder_count(apart) == 1:
         leave_out(contents, apart, "has no classes; `folder_level` would make it one")
         return
     for file in files:
-        file.split = "test" if _NO_CLASS.fullmatch("".join(file.folders[depth:][:1])) else "train"
+        file.split = "test" if _TEST.fullmatch("".join(file.folders[depth:][:1])) else "train"
     for file in apart:
         del file.folders[depth]
+
+
+def leave_out_unlabelled(contents: Contents) -> None:
+    """A folder or a column called `Unlabeled`, as Roboflow writes it, is no class."""
+    fields, model = contents.options.fields, contents.options.model
+    labels = {file.labels[0] for file in contents.samples if file.single and file.labels}
+    empty = {label for label in labels if _UNLABELLED.fullmatch(str(label))}
+    empty -= set(model.classes if model else ())
+    if empty and empty != labels and not (fields.labels_from or fields.folder_level):
+        files = [file for file in contents.samples if file.labels and file.labels[0] in empty]
+        if len(files) < len(parts_of(contents.samples)[0]) or files[0].split is None:
+            leave_out(contents, files, "has no class; `labels_from` would make it one")
 
 
 def _leave_out_strays(

@@ -3,6 +3,8 @@
 import re
 from functools import lru_cache
 
+from tensormachines.app.readers.labels.choosing import Evidence
+
 SPLITS = {"train": "train", "training": "train", "test": "test", "testing": "test", "t10k": "test"}
 SPLITS |= {"val": "val", "valid": "val", "validation": "val"}
 # In order of preference, where a file has several.
@@ -10,8 +12,16 @@ LABEL_NAMES = ("y", "labels", "label", "gnd", "target", "targets", "gt", "class"
 NORMAL_NAMES = frozenset({"good", "normal", "ok", "nominal", "pass"})
 
 _WORD = "|".join(sorted(SPLITS, key=len, reverse=True))
+_PARTS = SPLITS | {"dev": "val", "eval": "val", "holdout": "test", "hold-out": "test"}
 _PART = re.compile(
-    rf"(?:.*[-_ ])?({_WORD})(?:[-_ ]?(?:set|data|images?|imgs|public|\d+|\d+-of-\d+.*))?", re.I
+    rf"(?:.*[-_ ]|public|private)??({'|'.join(_PARTS)})"
+    r"(?:[-_ ]?(?:set|data|images?|imgs|public|\d+|\d+-of-\d+.*))?",
+    re.I,
+)
+_LABEL_HEADER = re.compile(
+    r"(?P<NAMED>labels?|class|target)"
+    r"|(?P<IMPLIED>(label|class|target)_?(names?|label|text|id|idx|index)|species|diagnosis|outcome)"
+    r"|(?P<POSSIBLE>(person|subject|category|species|name)(_?id)?)"
 )
 
 
@@ -19,7 +29,7 @@ _PART = re.compile(
 def split_of(name: str) -> str | None:
     """The part that a whole name stands for, as seg_train, test1 or train-00000-of-00002."""
     found = _PART.fullmatch(name)
-    return SPLITS[found[1].lower()] if found else None
+    return _PARTS.get(found[1].lower()) if found else None
 
 
 def split_and_role(key: str) -> tuple[str | None, str]:
@@ -29,6 +39,12 @@ def split_and_role(key: str) -> tuple[str | None, str]:
     rest = re.sub(_WORD, "", name.rpartition("/")[2]).removeprefix("_set")
     role = re.split(r"[\W_]+", rest.strip("_-. "))[-1]
     return SPLITS[word[0]] if word else None, role
+
+
+def header_evidence(key: str) -> Evidence:
+    """key: a column's header in lower case, with underscores between its words."""
+    found = _LABEL_HEADER.fullmatch(key)
+    return Evidence[str(found.lastgroup)] if found else Evidence.ABSENT
 
 
 def names_labels(key: str) -> bool:

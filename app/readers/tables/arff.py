@@ -13,17 +13,16 @@ _TYPES = {"date": "string", "integer": "numeric"}  # the parser lacks one, and r
 
 
 def arff_grid(name: str, content: bytes, encoding: str | None, allowance: Allowance) -> Grid:
-    # Unlike scipy's reader, the one behind fetch_openml takes strings and sparse rows.
-    from sklearn.externals import _arff
+    import arff  # Unlike scipy's reader, this takes strings and sparse rows.
 
     try:
         lines = _plain(name, text_lines(name, content, encoding))
-        file = _arff.load(lines, return_type=_arff.DENSE_GEN)
+        file = arff.load(lines, return_type=arff.DENSE_GEN)
         names = [title for title, _ in file["attributes"]]
         shape = (max(count_lines(content) - len(names), 1), len(names))
         allowance.check_room(name, array_bytes(name, shape, 8, allowance.limits) * CELL_BYTES // 8)
         rows = [(at, list(map(cell_text, row))) for at, row in enumerate(file["data"], 1)]
-    except _arff.ArffException as error:
+    except arff.ArffException as error:
         raise DataError(f"{name} is not valid ARFF ({str(error)[:200]}): correct it.") from None
     grid = Grid.of(name, rows, names, typed=True)
     if isinstance(file["attributes"][-1][1], list):  # Weka's class is the last attribute

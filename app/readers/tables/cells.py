@@ -25,11 +25,6 @@ MISSING = NO_VALUE | {"-", "--", "–", "—", ".", "none", "unknown", "missing"
 
 NUMBER_WITH_UNIT = re.compile(r"[-+]?\d[\d.,]*\s?[^\d\s]{1,6}")
 
-_SIDE = re.compile(
-    r"(?P<train>train(ing)?)|(?P<test>(public|private)?[-_ ]?test(ing)?|hold[-_ ]?out)"
-    r"|(?P<val>val|valid|validation|dev|eval)",
-    re.IGNORECASE,
-)
 _PROBE_LINES = 60
 _RUN_LINES = 10
 _SPACING = r"[ '’\u00a0\u202f]"
@@ -65,6 +60,12 @@ def count_lines(content: bytes) -> int:
 def text_lines(name: str, content: bytes, encoding: str | None) -> Iterator[str]:
     wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     codec = "utf-16" if wide else encoding or "utf-8-sig"
+    if b"\0" in content and b"\0" not in "a".encode(codec):
+        raise DataError(
+            f"{name} has a NUL byte in row {count_lines(content[: content.index(0)])}, as when a "
+            "write was cut short: remove it, or give `encoding=utf-16-le` if the file is that.",
+            "encoding",
+        )
     try:
         yield from io.TextIOWrapper(io.BytesIO(content), codec)
     except UnicodeError:
@@ -144,11 +145,6 @@ def vector(cell: str, length: int | None = None) -> Array | None:
     except ValueError:
         return None
     return values if np.isfinite(values).all() else None
-
-
-def split_side(cell: str) -> str | None:
-    found = _SIDE.fullmatch(cell)
-    return found.lastgroup if found else None
 
 
 def decimal_mark(name: str, cells: Iterable[tuple[int, str]], delimiter: str | None) -> Decimal:

@@ -3,22 +3,35 @@
 import re
 from typing import Literal
 
-from tensormachines.app.readers.tables.cells import number, split_side, vector
+from tensormachines.app.readers.labels.words import split_of
+from tensormachines.app.readers.tables.cells import number, vector
 from tensormachines.app.readers.tables.sheets import Sheet
 
 Kind = Literal["number", "category", "vector", "time", "id", "split", "free text", "empty"]
 
-_ID = re.compile(r"|(.+_)?(id|uu?id|guid)|id_.+|index|idx|n[or]|#|unnamed_\d+|file_?name|k?fold")
-_ID_IF_UNIQUE = re.compile(r"(.+_)?(key|serial|no|nr|n|num|number|code|row|sample|record)")
+_ID = re.compile(
+    r"|(.+_|user|customer|patient|device|sensor|row)?(id|uu?id|guid)|id_.+|index|idx|n[or]|#"
+    r"|unnamed_\d+|file_?name|k?fold"
+)
+_ID_IF_UNIQUE = re.compile(r"(.+_)?(key|serial|sn|no|nr|n|num|number|code|row|sample|record)")
+_HASH = re.compile(r"[\da-f]{8}(-?[\da-f]{4}){4,}", re.IGNORECASE)
 _TIME = re.compile(r"(.+_)?(date|datetime|timestamp|datum)(_.+)?|year|month|week|day|hour|minute")
-_MAYBE_TIME = re.compile(r"(.+_)?(time|ts|epoch|days?|elapsed|(cre|upd)ated|logged)(_.+)?|t|.+_at")
+_MAYBE_TIME = re.compile(
+    r"(.+_)?(time|ts|epoch|days?|elapsed|(cre|upd)ated|logged|zeit)(_.+)?|t|.+_at|seconds?|millis"
+)
 
 _MONTH = r"(jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec)(r?uary|ch|il|[eyt]|ust|t?ember|ober)?"
 _NAME = rf"({_MONTH}|(mon|tues?|wed(nes)?|thu(rs)?|fri|sat(ur)?|sun)(day)?)(?![a-z])"
-_DATE = rf"\d{{1,4}}[-/.]\d\d?[-/.]\d\d|(19|20)\d\d([-/][01]?\d\b|-?[qw]\d|\d{{4}}t|年)|{_NAME}"
-_DAY_FIRST = rf"\d{{1,4}}(st|nd|rd|th|\.)?[-/ ]?({_NAME}|([^\W\d]{{3,9}}\.? |\d\d?/)?(19|20)\d\d\b)"
-_WRITTEN_TIME = re.compile(rf"{_DATE}|{_DAY_FIRST}|[012]?\d(:[0-5]\d|\s?[ap]m\b)", re.IGNORECASE)
-_DAY_NUMBER = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d(\d{4}|\d{6})?")
+_YEAR = r"(19|20)\d\d"
+_WRITTEN_TIME = re.compile(
+    rf"(\d{{1,4}}(st|nd|rd|th|\.)?[-/ ]?)?{_NAME}"  # Monday, 1st Jan
+    r"|\d{1,4}[-/._]\d\d?[-/._]\d\d|\d\d?-[^\W\d]{3,4}-\d\d"  # 1/5/24, 01-Okt-24
+    rf"|{_YEAR}([-/][01]?\d\b|[- ]?[qw]\d|\d{{4}}[-t_ ]\d|年)"  # 2024-01, 2024Q1, 20240105_1015
+    rf"|(\d\d?\.? [^\W\d]{{3,9}}\.? |(q?\d\d?[-/ ]){{1,2}}){_YEAR}\b"  # 1. März 2024, Q1 2024
+    r"|(\d+ days? )?[012]?\d([:h][0-5]\d|\s?[ap]m\b)",  # 10:15, 10h15, 3 pm
+    re.IGNORECASE,
+)
+_DAY_NUMBER = re.compile(rf"{_YEAR}(0[1-9]|1[0-2])([0-3]\d(\d{{4}}|\d{{6}})?)?")
 _YEAR_2000, _YEAR_2050 = 36_526, 54_789  # as spreadsheets count days
 _LEAST_ROWS = 8  # Fewer may be in order, or all differ, by chance.
 
@@ -36,12 +49,13 @@ def _text_kind(key: str, cells: list[str], enough_rows: bool) -> Kind:
     distinct = set(cells)
     if sum(bool(_WRITTEN_TIME.match(cell)) for cell in distinct) > 0.8 * len(distinct):
         return "time"
-    sides = set(map(split_side, distinct))
+    sides = set(map(split_of, distinct))
     if any(sides) and (
         key in ("split", "set", "subset", "usage") or (all(sides) and len(sides) > 1)
     ):
         return "split"
-    if _ID.fullmatch(key) and (key or len(distinct) == len(cells)):
+    is_id = _ID.fullmatch(key) and (key or len(distinct) == len(cells))
+    if is_id or all(map(_HASH.fullmatch, distinct)):
         return "id"
     if all(vector(cell) is not None for cell in cells[:5]):
         return "vector"
@@ -58,10 +72,12 @@ def _is_time(key: str, cells: list[str]) -> bool:
     ranked = sorted(listed := [first, *values])
     low, high = ranked[0], ranked[-1]
     ordered = len(cells) >= _LEAST_ROWS and low < high and ranked in (listed, listed[::-1])
-    if any(1.2e9 * unit <= low and high < 2.2e9 * unit for unit in (1, 1e3, 1e6, 1e9)):
-        return named or ordered or all(map(float.is_integer, listed))
+    whole = all(map(float.is_integer, listed))
+    if any(0.9e9 * unit <= low and high < 2.2e9 * unit for unit in (1, 1e3, 1e6, 1e9)):
+        return named or ordered or (whole and high < 1.25 * low)
     if low >= _YEAR_2000 and high < _YEAR_2050:
-        return named or (ordered and high - low < 4000)
+        few_days = whole and high - low < len(cells) / 2  # in any order, or a single one
+        return named or few_days or (ordered and high - low < 4000)
     return (named and ordered) or all(map(_DAY_NUMBER.fullmatch, cells))
 
 

@@ -1,18 +1,18 @@
 """The part that each column of a table plays, by the request's fields and by its kind."""
 
 import math
-import re
 from dataclasses import dataclass, field
 
+from tensormachines.app.readers.labels.choosing import Evidence
+from tensormachines.app.readers.labels.words import header_evidence
 from tensormachines.app.readers.options import Columns, Encoding, ModelInput, ReadFields
 from tensormachines.app.readers.tables.cells import NUMBER_WITH_UNIT, vector
 from tensormachines.app.readers.tables.column_kinds import Kind, column_kind
-from tensormachines.app.readers.tables.label_column import LABEL_NAMES, named_label, unnamed_label
+from tensormachines.app.readers.tables.label_column import named_label, unnamed_label
 from tensormachines.app.readers.tables.matching import match_columns
 from tensormachines.app.readers.tables.sheets import Sheet
 from tensormachines.core.errors import DataError, OptionError
 
-_LABEL_NAME = re.compile("|".join(LABEL_NAMES))
 _FEATURE_KINDS = ("number", "category", "vector")
 
 
@@ -65,10 +65,9 @@ def _layout(
     left_out: dict[int, str] = {at: k for at, k in kinds.items() if k not in _FEATURE_KINDS}
     for index in (at for at, kind in kinds.items() if kind == "free text"):
         _check_units(sheet, index)
-    if label is not None and _LABEL_NAME.fullmatch(sheet.key(label)):
-        # As a feature, `class_name` would give `class` away.
-        copies = [at for at in kinds.keys() - kept if _LABEL_NAME.fullmatch(sheet.key(at))]
-        left_out |= dict.fromkeys(copies, "another label")
+    named = {at for at in range(sheet.width) if header_evidence(sheet.key(at)) > Evidence.SOUND}
+    if label in named:  # As a feature, `class_name` would give `class` away.
+        left_out |= dict.fromkeys(named & (kinds.keys() - kept), "another label")
     features = {at: kind for at, kind in kinds.items() if at not in left_out}
     if not features:
         raise DataError(

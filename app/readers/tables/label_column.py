@@ -3,27 +3,28 @@
 import re
 from collections import Counter
 
+from tensormachines.app.readers.labels.choosing import Evidence, choose
+from tensormachines.app.readers.labels.words import header_evidence
 from tensormachines.app.readers.tables.cells import is_number
 from tensormachines.app.readers.tables.column_kinds import Kind
 from tensormachines.app.readers.tables.sheets import Sheet
 
-# From the surest. All that fit the first to be met are rivals.
-LABEL_NAMES = (
-    "label|labels|class|target",
-    "(label|class|target)_?(names?|label|text|id|idx|index)|species|diagnosis|outcome",
-)
-_MAYBE_LABEL = re.compile(r"(person|subject|category|species|name)(_?id)?")
-
 
 def named_label(sheet: Sheet, kinds: dict[int, Kind]) -> int | None:
-    for names in LABEL_NAMES:
-        if named := [at for at in kinds if re.fullmatch(names, sheet.key(at))]:
-            if named[1:]:
-                raise sheet.label_question(named)
-            return named[0]
-    y = sheet.keys.index("y") if "y" in sheet.keys and "x" not in sheet.keys else -1
-    is_label = y in kinds and (kinds[y] == "category" or sheet.whole_numbers(y))
-    return y if is_label else sheet.label if sheet.label in kinds else None
+    columns = {at: _by_name(sheet, at, kind) for at, kind in kinds.items()}
+    return choose(columns, sheet.label_question)
+
+
+def _by_name(sheet: Sheet, index: int, kind: Kind) -> Evidence:
+    if (named := header_evidence(sheet.key(index))) > Evidence.SOUND:
+        # A `target` of measurements would make a class of every row.
+        measured = kind == "number" and not sheet.whole_numbers(index)
+        return Evidence.POSSIBLE if measured and len(set(sheet.column(index))) > 20 else named
+    if sheet.key(index) == "y" and "x" not in sheet.keys:
+        is_label = kind == "category" or bool(sheet.whole_numbers(index))
+    else:
+        is_label = index == sheet.label
+    return Evidence.SOUND if is_label else Evidence.ABSENT
 
 
 def unnamed_label(sheet: Sheet, kinds: dict[int, Kind], size: int | None) -> int | None:
@@ -33,17 +34,17 @@ def unnamed_label(sheet: Sheet, kinds: dict[int, Kind], size: int | None) -> int
     kept = [at for at in kinds if kinds[at] in ("number", "vector") or at in texts]
     one_spare = size == len(kept) - 1
     ends = _ends_with_classes(sheet, kept, one_spare) if kept[1:] else {}
-    first = texts == kept[:1] and not ends.get(max(kept, default=0))
-    if len(texts) == 1 < len(kept) and (texts == kept[-1:] or first or one_spare):
-        return texts[0]
     headed = sheet.names is not None and sum(not is_number(sheet.names[at]) for at in kept) > 1
-    clear = [end for end in ends if ends[end] or (one_spare and len(ends) == 1)]
-    if len(clear) == 1 and not texts and (one_spare or not headed):
-        return clear[0]
+    if texts:
+        first = texts == kept[:1] and not ends.get(kept[-1])
+        at_an_end = texts == kept[-1:] or first or one_spare
+        sound = texts if len(texts) == 1 < len(kept) and at_an_end else []
+    else:
+        clear = [end for end in ends if ends[end] or (one_spare and len(ends) == 1)]
+        sound = clear if one_spare or not headed else []
     rivals = {*texts, *ends, *(at for at in kinds if _could_label(sheet, at, kinds[at], headed))}
-    if choices := sorted(at for at in rivals if len(set(sheet.column(at))) > 1):
-        raise sheet.label_question(choices)
-    return None
+    columns = {at: Evidence.POSSIBLE for at in sorted(rivals) if len(set(sheet.column(at))) > 1}
+    return choose(columns | dict.fromkeys(sound, Evidence.SOUND), sheet.label_question)
 
 
 def _ends_with_classes(sheet: Sheet, kept: list[int], one_spare: bool) -> dict[int, bool]:
@@ -61,7 +62,7 @@ def _could_label(sheet: Sheet, index: int, kind: Kind, headed: bool) -> bool:
     if kind == "free text" and not any(re.search(r"\d| .* ", cell) for cell in few):
         return True  # names, with one row each
     if kind != "number" or not headed or len(set(few)) > 12:
-        return bool(_MAYBE_LABEL.fullmatch(sheet.key(index)))
+        return bool(header_evidence(sheet.key(index)))
     counts = sheet.whole_numbers(index)
     return _are_classes(counts) and (len(counts) == 2 or min(counts) <= 1)
 

@@ -24,7 +24,7 @@ _TEXT_FORMATS: dict[Format, re.Pattern[str]] = {
     ),
     # Rows of zeros are a label alone. A time, as in "1 10:30 7", is not followed by pairs.
     "libsvm": re.compile(
-        _COMMENTS + r"(?:[-+\d.e]++[ \t]*+\r?\n\s*+)*+[-+\d.e,]++(?:[ \t]++qid:\d+)?"
+        _COMMENTS + r"(?:[-+\d.e]++[ \t]*+\r?\n\s*+)*+[-+\d.e]++(?:,\d++)*+(?:[ \t]++qid:\d+)?"
         r"(?:[ \t]++\d++:[-+\d.eE]++)++[ \t]*+(?:[#\r\n]|[\d:]*\Z)"
     ),
 }

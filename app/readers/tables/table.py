@@ -56,6 +56,9 @@ class TableReader:
             )
         rows = rows if grid.typed else without_total(grid.name, rows, self.skipped)
         sheet = self._sheet(grid, list(islice(rows, PROBE_ROWS)))
+        if held_out and self._model is not self.options.model:
+            # The training table has settled the columns, and a test table may lack its label.
+            fields = fields.model_copy(update={"label_column": None, "ignore_columns": None})
         layout = choose_columns(sheet, fields, self._model, seek_label=not self.labels_elsewhere)
         reader = self._row_reader(grid, sheet, layout)
         shape = (grid.height, reader.encoder.starts[-1])
