@@ -5,18 +5,23 @@ python -m tests.jobs.make_store [STORE ...]
 Run it once for each store format, at its release. A store that has shipped is never made again.
 """
 
+import io
 import json
 import shutil
 import sqlite3
 import sys
+import zlib
 from contextlib import closing
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
+from PIL import Image
 
+from benchmarks.people import NETWORKS
 from tensormachines.app.store.database import FORMAT
 from tests.jobs.drawings import room, tile
-from tests.jobs.helpers import add, album, frozen_workers, png, portraits, post
+from tests.jobs.helpers import add, album, change, frozen_workers, listed, png, portraits, post
 from tests.service import Service
 
 STORES = Path(__file__).with_name("stores")
@@ -89,6 +94,10 @@ def fill_with_inputs(service, folder):
         "table": ("rows", table, {"algorithm": "stm", "kernel": "rbf"}),
         "good-rows": ("rows", table, {"normal": "x"}),
     }
+    return _train_and_ask(service, folder, files, models)
+
+
+def _train_and_ask(service, folder, files, models):
     for key, some in files.items():
         (folder / key).mkdir()
         for name, content in some:
@@ -107,14 +116,85 @@ def ask(service, model, folder):
     return response.json()["predictions"]
 
 
-FILLINGS = {f"format-{FORMAT}": fill_with_machines, f"format-{FORMAT}-inputs": fill_with_inputs}
+def samples_as_shown(service, model):
+    """Each sample as it is listed, with a checksum of its picture's levels."""
+
+    def checksum(sample):
+        file = service.client.get(f"/models/{model}/samples/{sample['id']}/picture").content
+        return zlib.crc32(Image.open(io.BytesIO(file)).tobytes())
+
+    keys = ("id", "label", "source", "group", "in_use", "values")
+    return [[*map(sample.get, keys), checksum(sample)] for sample in listed(service, model)]
+
+
+def fill_with_upkeep(service, folder):
+    """Models that have been corrected, rolled back, renamed and given thresholds."""
+    rooms = _shots(lambda person, shot: room([person], shot), ("ann", "bob", "kim"), range(2))
+    deep = np.arange(140 * 130, dtype=np.uint16).reshape(140, 130)
+    towns = [[at / 2 + at % 2 * 9, ("Ayr", "Bath", "")[at % 3], at % 2] for at in range(12)]
+    service.train("rooms", rooms[:4], crop="face", groups="a,b,c,d", **CLASSIFIERS["nls"])
+    add(service, "rooms", rooms[4:])
+    change(service, "PATCH", "rooms/samples/6", in_use=False)
+    service.train(
+        "first", [*album("ann", "bob"), ("bob/deep.png", png(deep))], **CLASSIFIERS["nls"]
+    )
+    add(service, "first", album("kim"))
+    change(service, "PUT", "first/current", version=1)
+    change(service, "PATCH", "first/classes/ann", label="anna")
+    change(service, "DELETE", "first/samples/2")
+    change(service, "PATCH", "first", name="renamed")
+    service.train("towns", [("towns.csv", _table(["size", "town", "label"], towns))])
+    thresholds = {
+        model: change(service, "PUT", f"{model}/threshold", **asked)["threshold"]
+        for model, asked in (("renamed", {"threshold": 7.5}), ("towns", {"false_alarm_rate": 0.3}))
+    }
+    models = ("rooms", "renamed", "towns")
+    return {
+        "samples": {one: samples_as_shown(service, one) for one in models},
+        "thresholds": thresholds,
+    }
+
+
+def fill_with_networks(service, folder):
+    """One model for each pretrained view. Making it needs the networks."""
+
+    def large_tile(hue, shot):
+        return np.asarray(
+            Image.fromarray(tile(hue, shot)).resize((96, 64), Image.Resampling.NEAREST)
+        )
+
+    def one_room(person, shot):
+        return np.asarray(Image.fromarray(room([person], shot)).convert("L"))
+
+    files = {
+        "tiles": _shots(large_tile, ("red", "teal"), [9]),
+        "rooms": _shots(one_room, ["ann"], [9]),
+    }
+    models = {
+        "face": ("rooms", _shots(one_room, ("ann", "bob"), range(2)), {"features": "face"}),
+        "photo": ("tiles", _shots(large_tile, ("red", "teal"), range(2)), {"features": "photo"}),
+        "patches": ("tiles", _shots(large_tile, ["red"], range(2)), {"features": "photo"}),
+    }
+    return _train_and_ask(service, folder, files, models)
+
+
+FILLINGS = {
+    f"format-{FORMAT}": fill_with_machines,
+    f"format-{FORMAT}-inputs": fill_with_inputs,
+    f"format-{FORMAT}-upkeep": fill_with_upkeep,
+    f"format-{FORMAT}-networks": fill_with_networks,
+}
 
 
 def make(name):
     folder = STORES / name
     shutil.rmtree(folder, ignore_errors=True)
-    with Service(folder / "store") as service:
-        expected = FILLINGS[name](service, folder)
+    with TemporaryDirectory() as nothing:
+        # The other stores must be tested where there are no networks.
+        offline = {"env": {"HF_HUB_OFFLINE": "1", "HF_HOME": nothing}}
+        settings = {"networks": NETWORKS} if FILLINGS[name] is fill_with_networks else offline
+        with Service(folder / "store", **settings) as service:
+            expected = FILLINGS[name](service, folder)
     (service.store / "api_key").unlink()
     with closing(sqlite3.connect(service.store / "store.db")) as database:
         database.execute("VACUUM")
