@@ -1,7 +1,7 @@
 """The jobs that change what a model already holds."""
 
 from tensormachines.app.jobs.draft import Draft
-from tensormachines.app.jobs.job import Supervisor
+from tensormachines.app.jobs.job import JobControl
 from tensormachines.app.jobs.labels import labels_for
 from tensormachines.app.readers import Columns
 from tensormachines.app.store.changes import Erasure
@@ -11,7 +11,7 @@ from tensormachines.core.options import ONE_CLASS_ALGORITHMS
 from tensormachines.core.samples import label_key
 
 
-def edit_samples(draft: Draft, supervisor: Supervisor) -> None:
+def edit_samples(draft: Draft, control: JobControl) -> None:
     request = draft.task.request
     ids = list(dict.fromkeys(request.ids))
     if request.new_label is not None:
@@ -25,7 +25,7 @@ def edit_samples(draft: Draft, supervisor: Supervisor) -> None:
         draft.held |= {sample: draft.held[sample]._replace(no_face=False) for sample in ids}
 
 
-def rename_class(draft: Draft, supervisor: Supervisor) -> None:
+def rename_class(draft: Draft, control: JobControl) -> None:
     """Onto a class that exists, it merges them."""
     old, new = draft.task.request.label, draft.task.request.new_label
     assert new is not None
@@ -36,11 +36,11 @@ def rename_class(draft: Draft, supervisor: Supervisor) -> None:
         draft.options["normal"] = label
 
 
-def erase_samples(draft: Draft, supervisor: Supervisor) -> None:
+def erase_samples(draft: Draft, control: JobControl) -> None:
     _erase(draft, list(dict.fromkeys(draft.task.request.ids)), None)
 
 
-def remove_class(draft: Draft, supervisor: Supervisor) -> None:
+def remove_class(draft: Draft, control: JobControl) -> None:
     label = draft.task.request.label
     _erase(draft, ids_of_class(draft.held, label), label)
 
@@ -74,7 +74,7 @@ def _forget_categories(draft: Draft, columns: Columns, shape: tuple[int, ...]) -
                 encoding["categories"][code] = f"(erased {code})"
 
 
-def retrain(draft: Draft, supervisor: Supervisor) -> None:
+def retrain(draft: Draft, control: JobControl) -> None:
     """Of the earlier options, only those stay that say what the samples are or what is wanted."""
     assert draft.base
     given, kept = draft.task.request.options, ["normal", *RATES]

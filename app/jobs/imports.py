@@ -8,7 +8,7 @@ from tensormachines.app.exports.archive import Archive, open_archive
 from tensormachines.app.exports.reading import read_model
 from tensormachines.app.exports.samples import SampleFile, list_samples, read_samples
 from tensormachines.app.jobs.draft import Draft
-from tensormachines.app.jobs.job import READ_END, TRAIN_END, Supervisor
+from tensormachines.app.jobs.job import READ_END, TRAIN_END, JobControl
 from tensormachines.app.readers import Upload, deadline
 from tensormachines.app.readers.guards import Allowance
 from tensormachines.app.store import StoredModel, read_model_file
@@ -23,7 +23,7 @@ _PACK_BYTES = 32 * 2**20  # of pictures, which shrink to about half as they are 
 _WORKING_BYTES = 4 * _PACK_BYTES
 
 
-def import_model(draft: Draft, supervisor: Supervisor) -> Change:
+def import_model(draft: Draft, control: JobControl) -> Change:
     task = draft.task
     ((name, file, _),) = task.request.uploads
     path, allowance = task.folder / file, Allowance(task.limits, task.memory)
@@ -33,11 +33,11 @@ def import_model(draft: Draft, supervisor: Supervisor) -> Change:
         draft.had_classes = stored.had_classes
         _keep_earlier_samples(draft, stored)
         files = [] if count is None else list_samples(archive, count)
-        supervisor.hold(min(task.memory, 2 * allowance.kept + _WORKING_BYTES * bool(files)))
+        control.hold(min(task.memory, 2 * allowance.kept + _WORKING_BYTES * bool(files)))
         ids = _take_in(draft, files)
         with deadline.paused():
-            packs = _write_packs(draft, archive, files, ids, stored.model, supervisor)
-    supervisor.progress(TRAIN_END, "storing")
+            packs = _write_packs(draft, archive, files, ids, stored.model, control)
+    control.progress(TRAIN_END, "storing")
     change = draft.change(_renumbered(stored, draft, ids))
     assert change.version
     return replace(change, version=replace(change.version, threshold=threshold), packs=packs)
@@ -84,14 +84,14 @@ def _write_packs(
     files: list[SampleFile],
     ids: dict[int, int],
     model: Model,
-    supervisor: Supervisor,
+    control: JobControl,
 ) -> list[PackRow]:
     """Pictures of different sizes come in many small files, and are gathered into larger packs."""
     rows: list[PackRow] = []
     pending: list[Pack] = []
     size = 0
     for at, values in enumerate(read_samples(archive, files, model)):
-        supervisor.progress(READ_END + (TRAIN_END - READ_END) * at / len(files), "storing samples")
+        control.progress(READ_END + (TRAIN_END - READ_END) * at / len(files), "storing samples")
         pack = _pack(draft, files[at], values, ids)
         pending.append(pack.only({one for one in pack.ids if one >= draft.task.holdings.next_id}))
         size += values.nbytes

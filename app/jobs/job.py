@@ -127,7 +127,7 @@ class InterruptedJobError(ServiceError):
     """The job was stopped from outside, and may run again."""
 
 
-class Supervisor(Protocol):
+class JobControl(Protocol):
     """What the work tells and asks as it goes."""
 
     def progress(self, share: float, stage: str) -> None: ...
@@ -139,8 +139,8 @@ class Supervisor(Protocol):
         """The CPUs that the task may use for now."""
 
 
-class Watcher(Supervisor, Protocol):
-    """A supervisor outside the worker process. Any method may raise to stop the task."""
+class Watcher(JobControl, Protocol):
+    """The same outside the worker process. Any method may raise to stop the task."""
 
     def check(self) -> None:
         """Called at least ten times a second."""

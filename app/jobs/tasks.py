@@ -11,7 +11,7 @@ from typing import Any
 from tensormachines.app import networks
 from tensormachines.app.jobs import edits, imports, uploads
 from tensormachines.app.jobs.draft import Draft
-from tensormachines.app.jobs.job import READ_END, TRAIN_END, Kind, Supervisor, Task
+from tensormachines.app.jobs.job import READ_END, TRAIN_END, JobControl, Kind, Task
 from tensormachines.app.jobs.labels import name_the_unlabelled
 from tensormachines.app.resources import size_text
 from tensormachines.app.store.blobs import Spool
@@ -28,7 +28,7 @@ from tensormachines.core.training.memory import training_bytes
 from tensormachines.core.training.report import Provenance
 from tensormachines.core.training.train import Previous, train
 
-_STEPS: dict[Kind, Callable[[Draft, Supervisor], None]] = {
+_STEPS: dict[Kind, Callable[[Draft, JobControl], None]] = {
     "train": uploads.train_afresh,
     "add_samples": uploads.add_samples,
     "retrain": edits.retrain,
@@ -46,20 +46,20 @@ _ONE_CLASS_LEFT = (
 _SECOND_CLASS = "It now has several classes, so its one-class options no longer apply."
 
 
-def run_task(task: Task, supervisor: Supervisor) -> Change:
+def run_task(task: Task, control: JobControl) -> Change:
     started = time.perf_counter()
-    supervisor.hold(_reading_bytes(task))
-    supervisor.progress(0, "reading")
+    control.hold(_reading_bytes(task))
+    control.progress(0, "reading")
     with closing(Spool(task.folder / "spool")) as spool:
         draft = Draft(task, spool)
         if task.kind == "import":
-            return imports.import_model(draft, supervisor)
-        _STEPS[task.kind](draft, supervisor)
+            return imports.import_model(draft, control)
+        _STEPS[task.kind](draft, control)
         name_the_unlabelled(draft)
-        model = _train_version(draft, supervisor, started) if _needs_training(draft) else None
+        model = _train_version(draft, control, started) if _needs_training(draft) else None
         if model and model.left_out and task.kind == "add_samples":
             uploads.check_faces_found(draft, model)
-        supervisor.progress(TRAIN_END, "storing")
+        control.progress(TRAIN_END, "storing")
         return draft.change(model)
 
 
@@ -78,11 +78,9 @@ def _needs_training(draft: Draft) -> bool:
     )
 
 
-def _train_version(draft: Draft, supervisor: Supervisor, started: float) -> Model:
+def _train_version(draft: Draft, control: JobControl, started: float) -> Model:
     try:
-        return _train_with_any_classes(
-            draft, _samples_in_use(draft, supervisor), supervisor, started
-        )
+        return _train_with_any_classes(draft, _samples_in_use(draft, control), control, started)
     except InputError as error:
         if draft.erasure is None:
             raise
@@ -92,12 +90,12 @@ def _train_version(draft: Draft, supervisor: Supervisor, started: float) -> Mode
         ) from None
 
 
-def _samples_in_use(draft: Draft, supervisor: Supervisor) -> LabelledSamples:
+def _samples_in_use(draft: Draft, control: JobControl) -> LabelledSamples:
     if not draft.in_use:
         raise DataError("No sample would be left in use.")
     base, upload = draft.base, draft.upload
     if base:
-        supervisor.hold(min(2 * draft.samples.stored_bytes(), draft.task.memory))
+        control.hold(min(2 * draft.samples.stored_bytes(), draft.task.memory))
         samples = draft.samples.samples(list(draft.in_use), draft.side, base.model.input_spec)
         order = None if samples.pictures else base.model.input_spec.order
     else:
@@ -117,7 +115,7 @@ def _samples_in_use(draft: Draft, supervisor: Supervisor) -> LabelledSamples:
 
 
 def _train_with_any_classes(
-    draft: Draft, whole: LabelledSamples, supervisor: Supervisor, started: float
+    draft: Draft, whole: LabelledSamples, control: JobControl, started: float
 ) -> Model:
     """Options give way where a change of samples leaves too few classes for them, or too many."""
     n_classes, given = len(classes_of(draft.listing())), draft.options
@@ -127,12 +125,12 @@ def _train_with_any_classes(
         draft.options = given = general
         draft.notes.append(_SECOND_CLASS)
     try:
-        return _train(draft, whole, Options(**given), supervisor, started)
+        return _train(draft, whole, Options(**given), control, started)
     except InputError:
         if not may_give_way or n_classes > 1 or given == general:
             raise
     draft.notes.append(_ONE_CLASS_LEFT)
-    return _train(draft, whole, Options(**general), supervisor, started)
+    return _train(draft, whole, Options(**general), control, started)
 
 
 def _is_for_one_class(options: dict[str, Any]) -> bool:
@@ -140,11 +138,11 @@ def _is_for_one_class(options: dict[str, Any]) -> bool:
 
 
 def _train(
-    draft: Draft, whole: LabelledSamples, options: Options, supervisor: Supervisor, started: float
+    draft: Draft, whole: LabelledSamples, options: Options, control: JobControl, started: float
 ) -> Model:
     memory, upload = draft.task.memory, draft.upload
-    supervisor.hold(_training_bytes(whole, options, memory))
-    supervisor.progress(READ_END, "training")
+    control.hold(_training_bytes(whole, options, memory))
+    control.progress(READ_END, "training")
     if upload:
         notes = [*upload.notes, *draft.notes]
         provenance = Provenance(upload.labels_from, upload.skipped, notes, started)
@@ -152,7 +150,7 @@ def _train(
         assert draft.base
         provenance = Provenance(draft.base.report["labels_from"], (), draft.notes, started)
     test = upload and upload.test
-    compute = _compute(memory, supervisor)
+    compute = _compute(memory, control)
     may_drop_classes = draft.task.request.fields.get("skip_damaged", False)
     may_drop_classes |= bool(draft.erasure)
     return train(
@@ -169,19 +167,19 @@ def _train(
     )
 
 
-def _compute(memory: int, supervisor: Supervisor) -> Compute:
+def _compute(memory: int, control: JobControl) -> Compute:
     """A download shows in the job's stage, while the job's progress stands still."""
     reached = READ_END
 
     def progress(share: float, stage: str) -> None:
         nonlocal reached
-        supervisor.progress(reached := share, stage)
+        control.progress(reached := share, stage)
 
     def downloading(stage: str, share: float) -> None:
-        supervisor.progress(reached, f"{stage}: {share:.0%}")
+        control.progress(reached, f"{stage}: {share:.0%}")
 
     run = partial(networks.run, progress=downloading)
-    return Compute(memory, supervisor.threads(), run, progress)
+    return Compute(memory, control.threads(), run, progress)
 
 
 def _previous(draft: Draft) -> Previous | None:

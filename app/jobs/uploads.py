@@ -5,7 +5,7 @@ from pathlib import PurePosixPath
 
 from tensormachines.app import networks
 from tensormachines.app.jobs.draft import Draft
-from tensormachines.app.jobs.job import ALREADY_HELD, READ_END, Supervisor
+from tensormachines.app.jobs.job import ALREADY_HELD, READ_END, JobControl
 from tensormachines.app.jobs.labels import labels_for
 from tensormachines.app.readers import Dataset, ReadFields, ReadOptions, Upload, read_training
 from tensormachines.app.store.identity import digest_of, matches
@@ -20,8 +20,8 @@ from tensormachines.core.samples import Label, Samples, label_key
 _NAMED_IN_A_NOTE = 5
 
 
-def train_afresh(draft: Draft, supervisor: Supervisor) -> None:
-    start_from(draft, _read(draft, supervisor))
+def train_afresh(draft: Draft, control: JobControl) -> None:
+    start_from(draft, _read(draft, control))
 
 
 def start_from(draft: Draft, upload: Dataset) -> None:
@@ -40,11 +40,11 @@ def start_from(draft: Draft, upload: Dataset) -> None:
     _note_contradictions(draft, digests, entries)
 
 
-def add_samples(draft: Draft, supervisor: Supervisor) -> None:
+def add_samples(draft: Draft, control: JobControl) -> None:
     assert draft.base
     if draft.task.request.fields.get("crop") == ("none" if draft.base.model.finder else "face"):
         raise OptionError("`crop` must stay as the model was trained: leave it out.", "crop")
-    upload = draft.upload = _read(draft, supervisor)
+    upload = draft.upload = _read(draft, control)
     samples = draft.base.model.conform(upload.samples)
     entries = _entries(upload, labels_for(draft, upload.labels, len(samples)))
     digests = upload_digests(samples, upload.sources)
@@ -126,7 +126,7 @@ def _some(phrases: list[str]) -> str:
     return "; ".join(phrases[:_NAMED_IN_A_NOTE]) + (f"; and {more} more" if more > 0 else "")
 
 
-def _read(draft: Draft, supervisor: Supervisor) -> Dataset:
+def _read(draft: Draft, control: JobControl) -> Dataset:
     task, base = draft.task, draft.base
     uploads = [Upload(name, task.folder / file, how) for name, file, how in task.request.uploads]
     needs_pictures = "face" in (draft.crop, draft.options.get("features"))
@@ -138,13 +138,13 @@ def _read(draft: Draft, supervisor: Supervisor) -> Dataset:
         prepare=Keeper(draft.spool, draft.side, needs_pictures),
         shape=Options(**draft.options).shape,
         memory=task.memory,
-        threads=supervisor.threads(),
+        threads=control.threads(),
     )
     upload = read_training(
         uploads,
         reading,
         task.limits,
-        lambda share, stage: supervisor.progress(share * READ_END, stage),
+        lambda share, stage: control.progress(share * READ_END, stage),
     )
     draft.named.update(map(label_key, (upload.test and upload.test.labels) or ()))
     if upload.labels_from == "folders":

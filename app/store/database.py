@@ -1,5 +1,6 @@
 """The store's SQLite database, and the lock that guards it and the files that its rows name."""
 
+import math
 import os
 import sqlite3
 import threading
@@ -9,7 +10,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from pydantic_core import to_json
+from pydantic_core import from_json, to_json
 
 from tensormachines.app.errors import DamagedError, UnavailableError
 from tensormachines.app.store.disk import READ_ONLY, FolderLock, reporting_full_disk
@@ -24,6 +25,12 @@ _UNREADABLE = "The store's database, store.db, cannot be read ({}): restore a ba
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CANTOPEN)
 _FAILED_READS = (sqlite3.SQLITE_IOERR_READ, sqlite3.SQLITE_IOERR_SHORT_READ)
 _PRIMARY_CODE = 0xFF
+# SQLite's own check looks at the structure alone, and most of the file is reports.
+_CHECKS = (
+    "PRAGMA integrity_check(1)",
+    "SELECT iif(count(*), 'no', 'ok') FROM versions WHERE NOT json_valid(report) "
+    "OR NOT json_valid(summary) OR NOT json_valid(labels)",
+)
 _PAUSE_BETWEEN_CHECKS = 50  # times the length of a check
 
 
@@ -88,10 +95,17 @@ class Database:
             code = getattr(error, "sqlite_errorcode", 0)
             if code & _PRIMARY_CODE == sqlite3.SQLITE_READONLY:
                 raise UnavailableError(READ_ONLY) from error
-            if code & _PRIMARY_CODE in _DAMAGE or code in _FAILED_READS:
+            is_garbled = not code and isinstance(error, sqlite3.OperationalError)  # not UTF-8
+            if code & _PRIMARY_CODE in _DAMAGE or code in _FAILED_READS or is_garbled:
                 self._next_check = 0
-                raise UnavailableError(_UNREADABLE.format(error)) from error
+                raise UnavailableError(_UNREADABLE.format("it is damaged")) from error
             raise
+
+    def json(self, sql: str, *values: object) -> Any:
+        try:
+            return from_json(self.value(sql, *values) or "null")
+        except ValueError as error:
+            raise UnavailableError(_UNREADABLE.format("it is damaged")) from error
 
     def run_script(self, statements: str) -> None:
         """Unlike `executescript`, it leaves an open transaction open."""
@@ -152,13 +166,14 @@ class Database:
         """What is wrong with the file. It is all read, so the larger it is, the less often."""
         began = time.monotonic()
         if began >= self._next_check:
+            self._next_check = math.inf  # one at a time
             try:
                 # A connection in use may answer from its cache.
                 with closing(self.connect()) as connection:
-                    is_sound = connection.execute("PRAGMA quick_check(1)").fetchone()[0] == "ok"
-                    connection.execute("SELECT count(*) FROM models")
+                    is_sound = all(connection.execute(sql).fetchone()[0] == "ok" for sql in _CHECKS)
                 self._damage = None if is_sound else _UNREADABLE.format("it is damaged")
-            except sqlite3.Error as error:
-                self._damage = _UNREADABLE.format(error)
-            self._next_check = began + _PAUSE_BETWEEN_CHECKS * (time.monotonic() - began)
+            except (sqlite3.Error, UnicodeDecodeError) as error:  # a message may quote the damage
+                self._damage = _UNREADABLE.format(getattr(error, "sqlite_errorname", "garbled"))
+            finally:
+                self._next_check = began + _PAUSE_BETWEEN_CHECKS * (time.monotonic() - began)
         return self._damage

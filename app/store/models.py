@@ -72,7 +72,7 @@ class Models:
 
     def report(self, job: str) -> Any:
         """Of the version that this job made. It goes with that version."""
-        return from_json(self._db.value("SELECT report FROM versions WHERE job = ?", job) or "null")
+        return self._db.json("SELECT report FROM versions WHERE job = ?", job)
 
     def names(self) -> list[str]:
         return self._db.column("SELECT name FROM models")

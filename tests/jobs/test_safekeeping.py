@@ -169,11 +169,21 @@ def test_an_older_database_costs_no_file(start_service, tmp_path):
     assert add(service, "old", album("zed"))["report"]["classes"] == ["ann", "bob", "zed"]
     assert all(content in stored_bytes(service.store) for content in files.values())
 
-    overwrite(service.store / "store.db", 0, (service.store / "store.db").stat().st_size)
-    (service.store / "store.db-wal").write_bytes(b"")
+
+@pytest.mark.parametrize("mark", [b'"class_counts"', b"CREATE TABLE listings"])
+def test_health_fails_with_the_database(start_service, mark):
+    service = start_service()
+    service.train("faces", album("ann", "bob"), **QUICK)
+    service.stop()
+    database = service.start().store / "store.db"
+    overwrite(database, database.read_bytes().index(mark), 64)
     until(lambda: service.client.get("/health").status_code == 503)
     assert "store.db" in service.client.get("/health").json()["problems"][0]
     assert service.client.get("/v2/health/ready").status_code == 503
+    answer = service.client.post(
+        "/predict?model=faces", json={"samples": portraits("ann").tolist()}
+    )
+    assert answer.status_code in (200, 503)  # 200 from what a connection has cached
 
 
 def command(*arguments, before=()):
