@@ -159,13 +159,13 @@ CLASS_SIGNAL_HANDICAPS = (0.0, 1.0)
 # Pixels see stains and tints that gradients miss, but also harmless changes of light.
 OTHER_VIEW_HANDICAP = 0.7
 # Least spreads, so that a few samples that happen to agree make no signal oversensitive: of the
-# best score as a share of the scores' range, of a logarithm, and of a linear OCSTM's as its share.
-LEAST_SCORE_SPREAD, LEAST_LOG_SPREAD, LEAST_OCSTM_SPREAD = 0.3, 0.5, 0.1
-# Of the logarithm of a residual; and where the columns' spreads too rest on those few samples.
-LEAST_RESIDUAL_SPREADS = (1.0, 2.0)
+# best score as a share of the scores' range, of a log distance, and of a linear OCSTM's as its share.
+LEAST_SCORE_SPREAD, LEAST_DISTANCE_SPREAD, LEAST_OCSTM_SPREAD = 0.3, 0.5, 0.1
+# Of a one-class logarithm; and of a residual's whose columns' spreads rest on the same few samples.
+LEAST_ONE_CLASS_SPREADS = (1.0, 2.0)
 # Past the highest held-out score, the spreads that make a false alarm e times rarer. Measured
 # from 3 to 10 samples of ten sets; OCSTM's held-out scores are less cautious than a residual's.
-TAIL, OCSTM_TAIL = 0.3, 0.9
+TAIL, OCSTM_TAIL = 0.3, 0.8
 # A suspect lies this many robust spreads above the median: Tukey's "far out". The quartiles of n
 # samples are rough, so the limit is widened by the second figure over n.
 FAR_OUT, FAR_OUT_OF_FEW = 4.7, 3

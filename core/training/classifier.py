@@ -137,7 +137,7 @@ def _held_out_distances(
 
 def _anomaly_scale(signals: Array, scores: Array) -> AnomalyScale:
     lead = float(np.ptp(scores, axis=1).mean()) or 1.0
-    least_spread = np.array([priors.LEAST_SCORE_SPREAD * lead, priors.LEAST_LOG_SPREAD])
+    least_spread = np.array([priors.LEAST_SCORE_SPREAD * lead, priors.LEAST_DISTANCE_SPREAD])
     return AnomalyScale.fit(
         signals, np.array(priors.CLASS_SIGNAL_HANDICAPS), least_spread, smoothed=True
     )

@@ -53,7 +53,7 @@ def fit_ocstm(recipe: Recipe, data: TrainingSet, seed: int) -> Result:
         held_out = perturbed_signals(head, data, seed)
     least_spread = priors.LEAST_OCSTM_SPREAD * np.abs(held_out).mean(axis=0) + 1e-12
     if scorer.logarithmic:
-        least_spread = np.array([priors.LEAST_LOG_SPREAD])
+        least_spread = np.array([priors.LEAST_ONE_CLASS_SPREADS[False]])
     anomaly = AnomalyScale.fit(held_out, np.zeros(1), least_spread, tail=priors.OCSTM_TAIL)
     method = {0: "none", 1: "hold-out"}.get(folds.max() + 1, f"{folds.max() + 1}-fold")
     anomaly_scores = anomaly.score(held_out[: len(tested)])

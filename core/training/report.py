@@ -62,6 +62,8 @@ def write_report(
     checks: Checks,
 ) -> dict[str, Any]:
     params, fitted, classes = dict(result.params), result.fit, model.classes
+    if len(classes) > 2 and params.get("multiclass") == "ovr" and "c2" in params:
+        params["c2"] = params["c1"]  # the weight in every plane
     approximations = result.approximations + ([fitted.approximate] if fitted else [])
     anomaly = _anomaly(model, result, data)
     validation = _validation(result, data, classes) | _against(checks.other_labels, result)

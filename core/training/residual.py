@@ -53,7 +53,7 @@ def fit_residual(recipe: Recipe, data: TrainingSet, seed: int) -> Result:
     head = Detector(parts)
     held_out = np.stack(signals, axis=1) if signals else perturbed_signals(head, data, seed)
     is_other = np.array([view.name != parts[0][0].name for view, _ in parts])
-    least_spread = np.array([priors.LEAST_RESIDUAL_SPREADS[view.learns] for view, _ in parts])
+    least_spread = np.array([priors.LEAST_ONE_CLASS_SPREADS[view.learns] for view, _ in parts])
     anomaly = AnomalyScale.fit(held_out, priors.OTHER_VIEW_HANDICAP * is_other, least_spread)
     if len(support) < len(data):
         notes = [f"The kernel was approximated on {len(support):,} of the {len(data):,} samples."]
