@@ -161,7 +161,7 @@ OTHER_VIEW_HANDICAP = 0.7
 # Least spreads, so that a few samples that happen to agree make no signal oversensitive: of the
 # best score as a share of the scores' range, of a log distance, and of a linear OCSTM's as its share.
 LEAST_SCORE_SPREAD, LEAST_DISTANCE_SPREAD, LEAST_OCSTM_SPREAD = 0.3, 0.5, 0.1
-# Of a one-class logarithm; and of a residual's whose columns' spreads rest on the same few samples.
+# Of a one-class logarithm; and where the columns' spreads too rest on the same few samples.
 LEAST_ONE_CLASS_SPREADS = (1.0, 2.0)
 # Past the highest held-out score, the spreads that make a false alarm e times rarer. Measured
 # from 3 to 10 samples of ten sets; OCSTM's held-out scores are less cautious than a residual's.
