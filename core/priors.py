@@ -50,8 +50,8 @@ LEAST_PHOTO_SIDE = 64
 FEW_ERRORS, ENOUGH_FOR_MARGINS = 0.015, 170
 # With one picture a class, gradients serve where the classes' pictures correlate this much.
 ALIGNED = 0.4
-# The correlation of two photos of a class, in the network's features.
-LIKENESS_OF_PHOTOS = 0.35
+# The range of the correlation of two photos of a class, in the network's features.
+LIKENESS_OF_PHOTOS = (0.0, 0.7)
 # Cells a side, the likeliest first. Fine cells win under harsh light, coarse ones on textures.
 GRADIENT_SIDES, FINER_SIDES, COARSER_SIDES = (9, 6, 12), (17, 24), (3, 1)
 # Further grids are not tried where all samples together would have more cells than this.
@@ -159,7 +159,7 @@ CLASS_SIGNAL_HANDICAPS = (0.0, 1.0)
 # Pixels see stains and tints that gradients miss, but also harmless changes of light.
 OTHER_VIEW_HANDICAP = 0.7
 # Least spreads, so that a few samples that happen to agree make no signal oversensitive: of the
-# best score as a share of the scores' range, of a log distance, and of a linear OCSTM's as its share.
+# best score as a share of the scores' range, of a log distance, and of a linear OCSTM's own size.
 LEAST_SCORE_SPREAD, LEAST_DISTANCE_SPREAD, LEAST_OCSTM_SPREAD = 0.3, 0.5, 0.1
 # Of a one-class logarithm; and where the columns' spreads too rest on the same few samples.
 LEAST_ONE_CLASS_SPREADS = (1.0, 2.0)

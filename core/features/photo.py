@@ -128,8 +128,13 @@ class Photo(View):
 
     def second_samples(self, tensors: Array, rng: np.random.Generator) -> Array:
         """Another photo of a class is far more different than any warp makes one."""
-        centre, likeness = tensors.mean(axis=0), priors.LIKENESS_OF_PHOTOS
-        spread = np.sqrt((1 - likeness**2) * _column_variances(tensors) / FEATURES)
+        distinct = np.unique(tensors, axis=0)
+        centre, count = distinct.mean(axis=0), max(2, len(distinct))
+        variances = _column_variances(distinct)
+        likeness = rng.uniform(*priors.LIKENESS_OF_PHOTOS, (len(tensors), 1, 1))
+        # Two photos with this correlation lie so far apart; shrinking gives a part of it.
+        apart = 2 * (1 - likeness) * variances * count / (count - 1)
+        spread = np.sqrt((apart - (1 - likeness) ** 2 * variances) / FEATURES)
         noise = spread * rng.standard_normal(tensors.shape)
         return np.asarray(centre + likeness * (tensors - centre) + noise, np.float32)
 

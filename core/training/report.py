@@ -11,6 +11,7 @@ from tensormachines.core.model.curve import threshold_curve
 from tensormachines.core.model.heads import Classifier
 from tensormachines.core.model.metrics import auc, class_metrics, show_labels
 from tensormachines.core.model.model import Answers, Model
+from tensormachines.core.options import Options
 from tensormachines.core.priors import GAIN_TO_ADVISE
 from tensormachines.core.samples import Label, Skipped, label_key
 from tensormachines.core.selection.dataset import TrainingSet
@@ -54,6 +55,7 @@ class Checks:
 
 def write_report(
     model: Model,
+    options: Options,
     recipe: Recipe,
     result: Result,
     data: TrainingSet,
@@ -70,7 +72,7 @@ def write_report(
     notes = [
         *provenance.notes,
         *recipe.notes,
-        _rank_advice(recipe, validation["accuracy"]),
+        _rank_advice(options.rank, recipe, validation["accuracy"]),
         *approximations,
         *people_notes(result, classes),
         _too_few_for_rate(anomaly),
@@ -106,10 +108,11 @@ def write_report(
     }
 
 
-def _rank_advice(recipe: Recipe, accuracy: float | None) -> str | None:
-    rank = recipe.parts[0].spec.rank
+def _rank_advice(rank: int | str | None, recipe: Recipe, accuracy: float | None) -> str | None:
     unbound = [trial["accuracy"] for trial in recipe.tried if trial["params"]["rank"] == "full"]
-    if rank is None or accuracy is None or max(unbound, default=0) < accuracy + GAIN_TO_ADVISE:
+    if not isinstance(rank, int) or accuracy is None:
+        return None
+    if max(unbound, default=0) < accuracy + GAIN_TO_ADVISE:
         return None
     return (
         f"Rank {rank} is too low for this data: it validated at {accuracy:.0%}, and full rank at "

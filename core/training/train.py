@@ -175,7 +175,7 @@ def _train(
         warnings=plan.warnings,
         several_faces=cut.several_faces,
     )
-    report = write_report(model, recipe, result, data, whole.sources, provenance, checks)
+    report = write_report(model, options, recipe, result, data, whole.sources, provenance, checks)
     return replace(model, report=report)
 
 
