@@ -3,7 +3,6 @@
 from tensormachines.app.jobs.draft import Draft
 from tensormachines.app.jobs.job import JobControl
 from tensormachines.app.jobs.labels import labels_for
-from tensormachines.app.readers import Columns
 from tensormachines.app.store.changes import Erasure
 from tensormachines.app.store.listing import classes_of, ids_of_class, key_of
 from tensormachines.app.store.thresholds import RATES
@@ -52,26 +51,27 @@ def _erase(draft: Draft, ids: list[int], label: str | None) -> None:
     arrivals = {draft.held[sample]._replace(group=None) for sample in ids}
     copies = {sample for sample, digest in stored.items() if digest in digests}
     copies |= {one for one, came in draft.samples.without_originals().items() if came in arrivals}
-    draft.erasure = Erasure([*ids, *copies - draft.held.keys()], sorted(digests), label)
+    erased = [*ids, *copies - draft.held.keys()]
     draft.counts["erased"] = len(ids)
     for sample in ids:
         del draft.held[sample]
         draft.in_use.pop(sample, None)
-    if draft.base and draft.columns and draft.in_use:
-        _forget_categories(draft, draft.columns, draft.base.model.input_spec.given_shape)
+    draft.erasure = Erasure(erased, sorted(digests), label, _forget_categories(draft))
 
 
-def _forget_categories(draft: Draft, columns: Columns, shape: tuple[int, ...]) -> None:
-    """A text that only erased rows had must not stay in the table's layout. Its column does."""
-    encodings = columns.get("encodings", [])
-    if not any("categories" in encoding for encoding in encodings):
-        return
+def _forget_categories(draft: Draft) -> bool:
+    """Rid the table's layout of texts that only erased rows had. Says if there were any."""
+    encodings = draft.columns.get("encodings", []) if draft.columns else []
+    if not (draft.base and draft.in_use and any("categories" in one for one in encodings)):
+        return False
+    shape, has_changed = draft.base.model.input_spec.given_shape, False
     is_met = iter(draft.samples.any_nonzero(draft.held, shape).tolist())
     for encoding in encodings:
         met = [next(is_met) for _ in encoding.get("categories", encoding["fill"])]
         for code, text in enumerate(encoding.get("categories", ())):
-            if text and not met[code]:
-                encoding["categories"][code] = f"(erased {code})"
+            if not met[code] and text not in ("", blank := f"(erased {code})"):
+                encoding["categories"][code], has_changed = blank, True
+    return has_changed
 
 
 def retrain(draft: Draft, control: JobControl) -> None:

@@ -72,6 +72,8 @@ def _reading_bytes(task: Task) -> int:
 def _needs_training(draft: Draft) -> bool:
     if draft.base and draft.task.holdings.in_use is None:
         return False
+    if draft.erasure and draft.erasure.is_in_every_version:
+        return True
     # The served version may name a removed class without a sample of it, and then goes too.
     return draft.task.kind in ("train", "retrain", "remove_class") or (
         draft.listing() != draft.before

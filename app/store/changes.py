@@ -61,11 +61,15 @@ class NewVersion:
 
 @dataclass(frozen=True)
 class Erasure:
-    """The samples that are to go from everything stored, and the key of their class if it goes."""
+    """The samples that are to go from everything stored, and the key of their class if it goes.
+
+    is_in_every_version: also in those that do not use the samples, so all earlier ones go.
+    """
 
     ids: list[int]
     digests: list[bytes]
     label: str | None = None
+    is_in_every_version: bool = False
 
 
 @dataclass(frozen=True)

@@ -151,6 +151,8 @@ class Models:
     def erase(self, name: str, erasure: Erasure) -> list[int]:
         """Drop the versions that hold any of it, and blot it out elsewhere. Use a transaction."""
         versions = self.versions_holding(name, erasure.label, erasure.ids)
+        if erasure.is_in_every_version:
+            versions = self.version_numbers(name)[:-1]
         self.drop(name, versions)
         for job in self._db.column("SELECT job FROM versions WHERE model = ?", name):
             report = json_text(redacted(self.report(job), erasure.label))

@@ -116,7 +116,8 @@ def test_erasing_a_row_reaches_a_category_that_only_it_had(own):
     own.train("towns", [("t.csv", f"size,town,label\n{rows}".encode())])
     last = listed(own, "towns")[-1]
     assert last["values"]["town"] == PERSON
-    change(own, "DELETE", f"towns/samples/{last['id']}")
+    change(own, "PATCH", f"towns/samples/{last['id']}", in_use=False)
+    assert change(own, "DELETE", f"towns/samples/{last['id']}")["erased_versions"] == [1, 2]
     assert PERSON.encode() not in stored_bytes(own.store)
     assert [one["values"]["town"] for one in listed(own, "towns")] == towns[:-1]
 
