@@ -1,7 +1,7 @@
 """The OpenAPI document, for routes that read their own bodies as well as for the rest."""
 
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, ParamSpec
 
 from fastapi import FastAPI, Request, params
 from fastapi.dependencies.utils import get_flat_params
@@ -16,6 +16,9 @@ from tensormachines.app.schemas.fields import refuse_unknown
 from tensormachines.app.schemas.inference import InferError, InferRequest
 
 Json = dict[str, Any]
+Arguments = ParamSpec("Arguments")
+
+_deferred: list[Callable[[], None]] = []
 
 DESCRIPTION = """
 Train a support tensor machine on a few pictures or matrices, and get labels and anomaly scores.
@@ -42,6 +45,17 @@ _SAMPLES = {
     "in base64 or as a data URL, or a record with a table's column names.",
 }
 _LOCATION = {"Location": {"description": "Where to follow the job.", "schema": {"type": "string"}}}
+
+
+def deferred(build: Callable[Arguments, Json]) -> Callable[Arguments, Json]:
+    """For the `openapi_extra` of a body: it is built with the document, and not at start-up."""
+
+    def placeholder(*arguments: Arguments.args, **named: Arguments.kwargs) -> Json:
+        extra: Json = {"requestBody": {}}
+        _deferred.append(lambda: extra.update(build(*arguments, **named)))
+        return extra
+
+    return placeholder
 
 
 def request_body(
@@ -111,6 +125,8 @@ def describe(app: FastAPI) -> None:
     generate = app.openapi
 
     def openapi() -> Json:
+        while _deferred:
+            _deferred.pop()()
         document = generate()
         components = document["components"]
         if "securitySchemes" not in components:

@@ -126,7 +126,7 @@ class Photo(View):
         hidden[:, :, :2] -= lost[:, :, None] * np.array(self.scales[:2], np.float32)
         return hidden
 
-    def second_samples(self, tensors: Array, rng: np.random.Generator) -> Array:
+    def second_samples(self, tensors: Array, rng: "np.random.Generator") -> Array:
         """Another photo of a class is far more different than any warp makes one."""
         distinct = np.unique(tensors, axis=0)
         centre, count = distinct.mean(axis=0), max(2, len(distinct))

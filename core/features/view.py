@@ -78,7 +78,7 @@ class View(Protocol):
         """One sample's tensor for each mask, with what that covers as it is on average."""
         return np.asarray(tensor + self.cover(masks, features.shape) * (mean - tensor))
 
-    def second_samples(self, tensors: Array, rng: np.random.Generator) -> Array | None:
+    def second_samples(self, tensors: Array, rng: "np.random.Generator") -> Array | None:
         """Made-up tensors of the same classes; None if perturbing the frames makes better ones."""
         return None
 

@@ -8,7 +8,7 @@ from fastapi import APIRouter, Request, Response
 
 from tensormachines.app.http.call import Call
 from tensormachines.app.http.negotiation import preferred_type
-from tensormachines.app.http.openapi import FLAT, UPRIGHT, in_query, request_body
+from tensormachines.app.http.openapi import FLAT, UPRIGHT, deferred, in_query, request_body
 from tensormachines.app.readers import Queries
 from tensormachines.app.schemas.answering import (
     EvaluateFields,
@@ -32,6 +32,7 @@ _JSON, _CSV, _PNG = "application/json", "text/csv", "image/png"
 _LABELS = ("labels", "labels_from", "label_file", "folder_level")
 
 
+@deferred
 def _documented(schema: type[QueryFields], example: Any, *hidden: str) -> dict[str, Any]:
     own = [name for name in schema.model_fields if name not in QueryFields.model_fields]
     usually_in_query = ("model", *own, "false_alarm_rate")

@@ -9,7 +9,14 @@ from fastapi import APIRouter, Request, Response
 
 from tensormachines.app.http.body import receive
 from tensormachines.app.http.json_training import unpacked
-from tensormachines.app.http.openapi import EXAMPLE_MODEL, FLAT, UPRIGHT, in_query, request_body
+from tensormachines.app.http.openapi import (
+    EXAMPLE_MODEL,
+    FLAT,
+    UPRIGHT,
+    deferred,
+    in_query,
+    request_body,
+)
 from tensormachines.app.http.plain_fields import plain_fields
 from tensormachines.app.http.routes.jobs import (
     STARTS_JOB,
@@ -46,6 +53,7 @@ _ADD_EXAMPLE = {
 }
 
 
+@deferred
 def _documented(schema: type[SampleFields], example: dict[str, Any], *hidden: str) -> Any:
     query = in_query(schema, "wait")
     query["parameters"][0]["example"] = True
@@ -98,6 +106,7 @@ async def add_samples(request: Request, name: Name) -> Response:
     return await answer_with_job(request, job, fields.wait)
 
 
+@deferred
 def _retrain_body() -> dict[str, Any]:
     hidden = {"wait", *ReadFields.model_fields} - {"crop"}
     body = request_body(TrainingOptionFields, {"algorithm": "lls-tstm"}, hidden=hidden)
