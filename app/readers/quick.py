@@ -9,6 +9,7 @@ from tensormachines.app.readers.formats.walk import walk
 from tensormachines.app.readers.formats.zips import zip_directory
 from tensormachines.app.readers.guards import Allowance, blaming
 from tensormachines.app.readers.images.decoding import open_picture
+from tensormachines.app.readers.images.png import png_pixels
 from tensormachines.app.readers.options import Limits
 from tensormachines.app.readers.results import Upload
 from tensormachines.app.readers.tables.opening import table_format
@@ -16,11 +17,8 @@ from tensormachines.core.errors import InputError
 
 _QUICK = Limits(max_unpacked_bytes=1 << 20, max_files=16, max_pixels=160_000, max_nesting=1)
 _MOST_TEXT_BYTES = 20_000
-_PICTURE_KINDS = ("PNG", "JPEG", "PPM", "BMP")
-_SPARSE_FORMATS = (
-    "arff",
-    "libsvm",
-)  # A few bytes may be many cells, and scikit-learn loads slowly.
+_PICTURE_KINDS = ("JPEG", "PPM", "BMP")
+_SPARSE_FORMATS = ("arff", "libsvm")  # A few bytes may be many cells.
 _COMPILED_CODECS = ("zip", "jpeg", "raw")  # Pillow decodes plain PGM and RLE BMP in Python
 
 
@@ -48,6 +46,8 @@ def _zip_is_quick(upload: Upload, content: bytes) -> bool:
 
 def _pixels(kind: str, content: bytes) -> float:
     """The pixels to decode, or infinity for what is never quick."""
+    if kind == "PNG":  # Opening it would take a fifth as long as reading it.
+        return png_pixels(content)
     if kind in _PICTURE_KINDS:
         image = open_picture("", kind, content, _QUICK)
         if image.tile[0].codec_name in _COMPILED_CODECS:

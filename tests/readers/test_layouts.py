@@ -187,6 +187,7 @@ def test_label_files_of_every_kind(name):
             "label_column",
             ["subject", "person"],
         ),
+        (csv("file,subject,mood", "a,k,x", "b,k,y", "c,l,x"), "label_column", ["subject", "mood"]),
         (csv("file,label", "a,", "b,", "c,"), "labels_from", ["none"]),
         (csv("file,label", "a,x", "b,y", "c,"), "skip_incomplete", [True]),
     ],

@@ -262,3 +262,10 @@ def test_a_png_with_megabytes_of_metadata(at):
 def test_strokes_on_a_transparent_ground_are_kept(write, ink):
     drawing = np.dstack([np.full((12, 9, 3), ink, np.uint8), GREY])
     assert_allclose(levels(write(drawing)), GREY if ink else 255 - GREY, atol=0.01)
+
+
+def test_a_png_is_quick_to_read_only_if_its_one_header_is_small():
+    small, large = (raw_png(side, side, 8, 0, bytes(6)) for side in (2, 9000))
+    assert is_quick_to_read(Upload("a.png", small))
+    for content in (large, small[:33] + large[8:]):
+        assert not is_quick_to_read(Upload("a.png", content))

@@ -112,9 +112,33 @@ def test_tables_of_other_facts_give_way_to_the_one_with_labels(other):
 def test_class_folders_beside_tables():
     files = pictures("train/x/a.png", "train/y/b.png", "test/c.png")
     drivers = {"list.csv": csv("subject,img", "p1,a.png", "p1,b.png")}
-    assert read(files | drivers).labels == ["x", "y"]
+    assert question(files | drivers) == ("labels_from", ["folders", "table"])
+    assert read(files | drivers, labels_from="folders").labels == ["x", "y"]
+    assert read(files | {"list.csv": csv("category,img", "x,a.png", "y,b.png")}).labels == [
+        "x",
+        "y",
+    ]
     found = read(files | {"Test.csv": csv("Width,ClassId,Path", "30,y,test/c.png")})
     assert (found.labels, found.test.labels) == (["x", "y"], ["y"])
+
+
+def test_tables_may_share_the_files_among_them():
+    tables = {"labels.csv": csv("file,label", "a,x"), "more.csv": csv("b,y")}
+    assert read(pictures("a.png", "b.png") | tables).labels == ["x", "y"]
+
+
+def test_classes_that_sound_like_something_else():
+    table = {"m.csv": csv("file,vehicle", "a,train", "b,train", "c,car")}
+    assert read(pictures("a.png", "b.png", "c.png") | table).labels == ["train", "train", "car"]
+    assert read(pictures("pred/1.png", "prey/1.png")).labels == ["pred", "prey"]
+    assert read(pictures("train/dev/1.png", "train/al/1.png", "test/dev/1.png")).test
+    assert read({"gt/1.png": mask(1), "lt/1.png": mask(2)}).labels == ["gt", "lt"]
+
+
+@pytest.mark.parametrize("name", ["data_description.txt", "dataset_info.json"])
+def test_the_description_of_a_table_is_no_table(name):
+    files = {"train.csv": csv("a,label", "1.5,x", "2.5,y"), name: b'{"a": "Its width"}'}
+    assert read({"set.zip": zipped(files)}).labels == ["x", "y"]
 
 
 def test_only_the_test_part_has_a_table():

@@ -97,6 +97,7 @@ def test_garbled_class_names_are_a_question(name, encoding):
         ("a.dcm", b"\x08\0\5\0", "DICOM"),
         ("a.nii.gz", gzip.compress(b"\x5c\1" + bytes(342) + b"n+1\0"), "NIfTI"),
         ("a.7z", b"7z\xbc\xaf\x27\x1c\0\4", "pack it as zip"),
+        ("a.feather", b"ARROW1\0\0", "save it as Parquet"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

@@ -85,6 +85,13 @@ _FORMATS = (
         read=others.refuse("a 7z, RAR or Zstandard archive", "pack it as zip or tar"),
     ),
     Format(
+        "arrow",
+        rb"ARROW1\0",
+        "arrow feather",
+        others.refuse("an Arrow or Feather table", "save it as Parquet"),
+        within=("unknown",),
+    ),
+    Format(
         "pickle",
         suffixes="pkl pickle joblib pt pth",
         read=others.refuse("a Python pickle", "save its arrays as .npz"),
@@ -124,7 +131,9 @@ _SYSTEM_FILE = re.compile(
     re.I,
 )
 _DOCUMENT_NAME = re.compile(
-    r"(^|/)(read[-_ ]?me|licen[cs]e|copying|notice|changelog|citation)[^/]*(?<!\.[ct]sv)$", re.I
+    r"(^|/)(read[-_ ]?me|licen[cs]e|copying|notice|changelog|citation"
+    r"|data(set)?[-_](description|infos?\.json|metadata\.json))[^/]*(?<!\.[ct]sv)$",
+    re.I,
 )
 
 

@@ -1,7 +1,6 @@
 """Masks: black pictures with a defect painted in, which come with inspection sets."""
 
 import re
-import struct
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -14,6 +13,7 @@ from tensormachines.app.readers.formats.registry import stem
 from tensormachines.app.readers.guards import Allowance, blaming, damage_question
 from tensormachines.app.readers.images.decoding import Decoder
 from tensormachines.app.readers.images.files import PictureFile
+from tensormachines.app.readers.images.png import png_pixels
 from tensormachines.app.readers.labels.words import NORMAL_NAMES
 from tensormachines.app.readers.options import ReadOptions
 from tensormachines.core.errors import DataError
@@ -29,8 +29,11 @@ _FOLDER = re.compile(
 )
 _AFFIX = re.compile(rf"[-_ .]{MASK_WORD}(?=(\.\w+)?$)|(?<![^/])(?:mask|gt)[-_](?=[^/]*$)", re.I)
 _ANY_WORD = re.compile("mask|ground|gt|label|annotation|seg")  # far quicker than those two
+_SURELY = re.compile("truth|masks|_mask", re.I)
 _MOST_CHECKED = 9
 _MOST_PLAIN_BYTES = 64_000  # They wait in memory until the upload has been read.
+
+_Held = list[tuple[PictureFile, FileSamples]]
 
 
 @dataclass
@@ -45,8 +48,8 @@ class Masks:
     options: ReadOptions
     allowance: Allowance
     paths: dict[str, tuple[PictureFile, str | None]] = field(default_factory=dict)
-    _held: dict[str, list[tuple[PictureFile, FileSamples]] | None] = field(default_factory=dict)
-    _plain: list[tuple[PictureFile, FileSamples]] = field(default_factory=list)
+    _held: dict[str, _Held | None] = field(default_factory=dict)
+    _plain: _Held = field(default_factory=list)
 
     def hold(self, picture: PictureFile, samples: FileSamples) -> bool:
         """Keep a picture back, if the first of its set looked like a mask."""
@@ -68,17 +71,21 @@ class Masks:
 
     def release(self, files: Sequence[FileSamples]) -> Iterator[tuple[PictureFile, FileSamples]]:
         """Those that are samples after all: most of their set is not flat, or nothing else came."""
-        twins = []
-        if self._plain:
-            plain = {picture.path for picture, _ in self._plain}
-            photos = {splitext(file.path)[0] for file in files if file.path not in plain}
-            twins = [one for one in self._plain if splitext(one[0].path)[0] in photos]
-            yield from (one for one in self._plain if splitext(one[0].path)[0] not in photos)
+        plain: _Held = []
+        twins: _Held = []
+        waiting = {picture.path for picture, _ in self._plain}
+        photos = {splitext(file.path)[0] for file in files if waiting and file.path not in waiting}
+        for one in self._plain:
+            (twins if splitext(one[0].path)[0] in photos else plain).append(one)
+        yield from plain
         sets = list(filter(None, [*self._held.values(), twins]))
-        self._held, self._plain, alone = {}, [], sum(map(len, sets)) == len(files)
+        others = len(files) - sum(map(len, sets))
+        # Among drawings on black, `gt` is a class like `lt`.
+        drawings = sets and others == len(plain) and not any(map(_SURELY.search, self._held))
+        alone = not others or (drawings and self._are_flat(plain))
+        self._held, self._plain = {}, []
         for held in sets:
-            some = held[:: len(held) // _MOST_CHECKED + 1]
-            if alone or 2 * sum(self._is_flat(picture) for picture, _ in some) <= len(some):
+            if alone or not self._are_flat(held):
                 yield from held
             else:
                 self.paths |= {picture.path: (picture, None) for picture, _ in held}
@@ -129,6 +136,10 @@ class Masks:
             levels, _ = next(decoder.pages(*picture))
         return levels if levels.ndim == 2 else np.maximum.reduce(list(np.moveaxis(levels, -1, 0)))
 
+    def _are_flat(self, held: _Held) -> bool:
+        some = held[:: len(held) // _MOST_CHECKED + 1]
+        return 2 * sum(self._is_flat(picture) for picture, _ in some) > len(some)
+
     def _is_flat(self, picture: PictureFile) -> bool:
         """Black, with areas of one level each or, as JPEG leaves them, nearly white."""
         try:
@@ -155,7 +166,4 @@ class Masks:
 def _is_plain_png(picture: PictureFile) -> bool:
     """Flat areas pack into less than two bits a pixel, which is known without decoding."""
     size, is_png = len(picture.content), picture.path.lower().endswith(".png")
-    if not is_png or not 24 <= size <= _MOST_PLAIN_BYTES:
-        return False
-    width, height = struct.unpack_from(">II", picture.content, 16)
-    return bool(size < 100 + width * height / 4)
+    return is_png and size <= _MOST_PLAIN_BYTES and size < 100 + png_pixels(picture.content) / 4

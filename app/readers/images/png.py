@@ -1,5 +1,6 @@
-"""The PNG files that Pillow cannot read whole: 16-bit colour, and very long metadata."""
+"""PNG beyond Pillow: 16-bit colour, very long metadata, and the size without opening."""
 
+import math
 import struct
 import zlib
 
@@ -8,6 +9,13 @@ from tensormachines.core.samples import Array
 _GREY_ALPHA_16, _RGB_16, _RGBA_16, _RGBA_8 = b"\x10\4", b"\x10\2", b"\x10\6", b"\x08\6"
 _PIXEL_TYPE = slice(24, 26)  # bit depth and colour type, in the header
 _METADATA = (b"tEXt", b"zTXt", b"iTXt", b"iCCP")
+
+
+def png_pixels(content: bytes) -> float:
+    """Infinity unless the one header comes first. Pillow would obey a later one."""
+    if content.rfind(b"IHDR") != 12 or len(content) < 24:
+        return math.inf
+    return math.prod(struct.unpack_from(">II", content, 16))
 
 
 def is_deep_png(content: bytes) -> bool:

@@ -10,7 +10,7 @@ from tensormachines.app.readers.formats.registry import stem
 from tensormachines.app.readers.labels.choosing import Evidence, choose
 from tensormachines.app.readers.labels.file_names import FileNames
 from tensormachines.app.readers.labels.values import text_label
-from tensormachines.app.readers.labels.words import header_evidence, split_and_role, split_of
+from tensormachines.app.readers.labels.words import is_split_column, split_and_role, split_of_cell
 from tensormachines.app.readers.tables.column_kinds import column_kind
 from tensormachines.app.readers.tables.grid import PROBE_ROWS
 from tensormachines.app.readers.tables.sheets import Sheet
@@ -18,10 +18,11 @@ from tensormachines.core.errors import DataError, OptionError
 from tensormachines.core.samples import Label
 
 _MOST_COLUMNS_SEARCHED = 20
+_LIKELY_HEADERS = ("category", "person", "subject", "y")
 _CAPTIONS = ("text", "caption", "prompt", "description")
 
 
-@dataclass
+@dataclass(eq=False)
 class LabelTable:
     """sheet: its header and some rows. paths: the file of each row, if it was sent.
 
@@ -39,7 +40,7 @@ class LabelTable:
         parts = {at: self._parts(at) for at in self.columns}
         self.splits = dict(zip(self.paths, next(filter(None, parts.values()), []), strict=False))
         others = [at for at in self.columns if (not names or names[at]) and not parts[at]]
-        self.others = {at: self._evidence(at, is_alone=len(others) == 1) for at in others}
+        self.others = {at: self._evidence(at, others) for at in others}
         best = max(self.others.values(), default=Evidence.ABSENT)
         binary = names and others and all({0, 1}.issuperset(self.columns[at]) for at in others)
         is_roboflows = stem(self.name) == "_classes"  # where a class may be called `target`
@@ -51,19 +52,22 @@ class LabelTable:
         cells, key = self.columns[at], self.sheet.key(at)
         if key == "is_valid":  # as fastai writes it
             return ["val" if cell in (1, "True", "true") else "train" for cell in cells]
-        parts = [] if header_evidence(key) else [split_of(str(cell)) for cell in cells]
-        return parts if 2 * parts.count(None) < len(parts) else []
+        texts = list(map(str, cells))
+        is_split = not self.sheet.evidence(at) and is_split_column(key, set(texts) - {""})
+        return list(map(split_of_cell, texts)) if is_split else []
 
-    def _evidence(self, at: int, *, is_alone: bool) -> Evidence:
+    def _evidence(self, at: int, others: list[int]) -> Evidence:
         key, cells = self.sheet.key(at), self.columns[at]
-        if (named := header_evidence(key)) > Evidence.SOUND:
+        if (named := self.sheet.evidence(at)) > Evidence.SOUND:
             return named
-        # Unlike captions and ids. A test part may be too small for it.
-        repeats = len(set(cells)) < len(cells) or self.split in ("val", "test")
-        if (named and not key.startswith("name")) or (is_alone and not self.sheet.names):
-            return Evidence.SOUND
-        is_plain = key not in _CAPTIONS and column_kind(self.sheet, at) != "time"
-        return Evidence.SOUND if is_alone and repeats and is_plain else Evidence.POSSIBLE
+        if named and key in _LIKELY_HEADERS:
+            sound = all(column_kind(self.sheet, one) != "category" for one in others if one != at)
+        elif others[1:] or not self.sheet.names:
+            sound = not others[1:]
+        else:  # Captions and ids do not repeat. A test part may be too small for it.
+            repeats = len(set(cells)) < len(cells) or self.split in ("val", "test")
+            sound = repeats and key not in _CAPTIONS and column_kind(self.sheet, at) != "time"
+        return Evidence.SOUND if sound else Evidence.POSSIBLE
 
     def position(self, wanted: int | str) -> int | None:
         """Of the column that `label_column` names."""
@@ -74,12 +78,22 @@ class LabelTable:
 
     def labels(self, wanted: int | str | None) -> list[Label]:
         """One a row, "" where it has none."""
+        wanted = None if wanted == "none" else wanted
         if wanted is None and self.is_one_hot:
             return self._one_hot()
         at = choose(self.others, self._question) if wanted is None else self.position(wanted)
         if at is None:
             raise self._question([*self.others], f"`label_column={wanted}` is no column of")
         return list(map(self._single, self.columns[at]))
+
+    def rivals_folders(self) -> bool:
+        """Has it a column such as `category`, which does not just repeat the folders?"""
+        return any(
+            path and str(cell) not in path.split("/")
+            for at in self.others
+            if self.sheet.evidence(at) and self.sheet.key(at) in _LIKELY_HEADERS
+            for path, cell in zip(self.paths, self.columns[at], strict=True)
+        )
 
     def _one_hot(self) -> list[Label]:
         rows = list(zip(*(self.columns[at] for at in self.others), strict=True))

@@ -102,11 +102,18 @@ def _best_files(contents: Contents, found: list[LabelFile]) -> list[LabelFile]:
     fields = contents.options.fields
     found = [file for file in found if not isinstance(file, LabelTable) or file.others]
     named = [file for file in found if _is_named(file, fields.label_column)]
+    tables = [file for file in found if isinstance(file, LabelTable)]
     if not (fields.labels_from or fields.label_file) and has_class_folders(contents.samples):
+        if not named and (rival := next(filter(LabelTable.rivals_folders, tables), None)):
+            raise DataError(
+                f"The classes could be the folders or a column of {rival.name}: give "
+                "`labels_from=folders` or `labels_from=table`.",
+                field="labels_from",
+                choices=["folders", "table"],
+            )
         return named or (found if fields.label_column is not None else [])
-    if any(isinstance(file, LabelTable) for file in named):
-        return [one for one in found if one in named or _is_headerless(one)]
-    return found
+    covered = {path for table in tables if table in named for path in table.paths if path}
+    return [one for one in tables if one in named or _adds_to(covered, one)] if covered else found
 
 
 def _is_named(file: LabelFile, column: int | str | None) -> bool:
@@ -119,6 +126,7 @@ def _is_named(file: LabelFile, column: int | str | None) -> bool:
     return declared and not describes_defects
 
 
-def _is_headerless(file: LabelFile) -> bool:
-    """As a test part's table may be. Kaggle's test.csv has a header, and other facts below it."""
-    return isinstance(file, LabelTable) and bool(file.split) and not file.sheet.names
+def _adds_to(covered: set[str], table: LabelTable) -> bool:
+    """Kaggle's test.csv has other facts than labels below its header."""
+    is_of_facts = table.split in ("val", "test") and table.sheet.names
+    return covered.isdisjoint(table.paths) and not is_of_facts

@@ -11,8 +11,7 @@ from tensormachines.app.readers.labels.label_table import LabelTable, rival_tabl
 from tensormachines.app.readers.labels.words import NORMAL_NAMES, split_of
 from tensormachines.core.errors import DataError
 
-_TEST = re.compile(r"test(ing)?[-_ ]?(\d|set|data|images)?", re.I)
-_UNLABELLED = re.compile(r"unlabell?ed.*|pred|(to_|single_)?predict(ions?)?", re.I)
+_TEST = re.compile(r"test(ing)?[-_ ]?(\d|set|data|images)?|(to_|single_)?pred(ict(ions?)?)?", re.I)
 _Splits = dict[str | None, str | None]
 
 
@@ -76,7 +75,7 @@ def _keep_split(contents: Contents) -> bool:
 
 
 def _set_apart(contents: Contents, depth: int) -> None:
-    """A folder called test beside class folders is no class."""
+    """A folder called test or predict beside class folders is no class."""
     files = contents.samples
     apart = [file for file in files if _TEST.fullmatch("".join(file.folders[depth:][:1]))]
     if not apart or folder_count(files) - folder_count(apart) < 2:
@@ -92,14 +91,15 @@ def _set_apart(contents: Contents, depth: int) -> None:
 
 def leave_out_unlabelled(contents: Contents) -> None:
     """A folder or a column called `Unlabeled`, as Roboflow writes it, is no class."""
-    fields, model = contents.options.fields, contents.options.model
-    labels = {file.labels[0] for file in contents.samples if file.single and file.labels}
-    empty = {label for label in labels if _UNLABELLED.fullmatch(str(label))}
-    empty -= set(model.classes if model else ())
-    if empty and empty != labels and not (fields.labels_from or fields.folder_level):
-        files = [file for file in contents.samples if file.labels and file.labels[0] in empty]
-        if len(files) < len(parts_of(contents.samples)[0]) or files[0].split is None:
-            leave_out(contents, files, "has no class; `labels_from` would make it one")
+    fields, model, files = contents.options.fields, contents.options.model, contents.samples
+    labels = {str(file.labels[0]) for file in files if file.single and file.labels}
+    empty = {label for label in labels if label.lower().startswith(("unlabeled", "unlabelled"))}
+    if model and (files[0].split or not empty.isdisjoint(model.classes)):
+        return
+    if empty and not (fields.labels_from or fields.folder_level):
+        unlabelled = [file for file in files if file.labels and file.labels[0] in empty]
+        if any(file.labels and file.labels[0] not in empty for file in parts_of(files)[0]):
+            leave_out(contents, unlabelled, "has no class; `labels_from` would make it one")
 
 
 def _leave_out_strays(

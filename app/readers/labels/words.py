@@ -3,8 +3,6 @@
 import re
 from functools import lru_cache
 
-from tensormachines.app.readers.labels.choosing import Evidence
-
 SPLITS = {"train": "train", "training": "train", "test": "test", "testing": "test", "t10k": "test"}
 SPLITS |= {"val": "val", "valid": "val", "validation": "val"}
 # In order of preference, where a file has several.
@@ -12,24 +10,32 @@ LABEL_NAMES = ("y", "labels", "label", "gnd", "target", "targets", "gt", "class"
 NORMAL_NAMES = frozenset({"good", "normal", "ok", "nominal", "pass"})
 
 _WORD = "|".join(sorted(SPLITS, key=len, reverse=True))
-_PARTS = SPLITS | {"dev": "val", "eval": "val", "holdout": "test", "hold-out": "test"}
 _PART = re.compile(
-    rf"(?:.*[-_ ]|public|private)??({'|'.join(_PARTS)})"
+    rf"(?:.*[-_ ]|public|private)?({_WORD})"
     r"(?:[-_ ]?(?:set|data|images?|imgs|public|\d+|\d+-of-\d+.*))?",
     re.I,
 )
-_LABEL_HEADER = re.compile(
-    r"(?P<NAMED>labels?|class|target)"
-    r"|(?P<IMPLIED>(label|class|target)_?(names?|label|text|id|idx|index)|species|diagnosis|outcome)"
-    r"|(?P<POSSIBLE>(person|subject|category|species|name)(_?id)?)"
-)
+# As folders, these may be classes.
+_PARTS_IN_CELLS = {"dev": "val", "eval": "val", "holdout": "test", "hold-out": "test"}
 
 
 @lru_cache(maxsize=4096)
 def split_of(name: str) -> str | None:
     """The part that a whole name stands for, as seg_train, test1 or train-00000-of-00002."""
     found = _PART.fullmatch(name)
-    return _PARTS.get(found[1].lower()) if found else None
+    return SPLITS.get(found[1].lower()) if found else None
+
+
+def split_of_cell(cell: str) -> str | None:
+    return split_of(cell) or _PARTS_IN_CELLS.get(cell.lower())
+
+
+def is_split_column(key: str, cells: set[str]) -> bool:
+    """key: its header, in lower case. cells: those that are filled."""
+    parts = set(map(split_of_cell, cells))
+    if key in ("split", "set", "subset", "usage"):
+        return any(parts)
+    return all(parts) and parts > {"train"}
 
 
 def split_and_role(key: str) -> tuple[str | None, str]:
@@ -39,12 +45,6 @@ def split_and_role(key: str) -> tuple[str | None, str]:
     rest = re.sub(_WORD, "", name.rpartition("/")[2]).removeprefix("_set")
     role = re.split(r"[\W_]+", rest.strip("_-. "))[-1]
     return SPLITS[word[0]] if word else None, role
-
-
-def header_evidence(key: str) -> Evidence:
-    """key: a column's header in lower case, with underscores between its words."""
-    found = _LABEL_HEADER.fullmatch(key)
-    return Evidence[str(found.lastgroup)] if found else Evidence.ABSENT
 
 
 def names_labels(key: str) -> bool:

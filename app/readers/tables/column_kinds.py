@@ -3,7 +3,7 @@
 import re
 from typing import Literal
 
-from tensormachines.app.readers.labels.words import split_of
+from tensormachines.app.readers.labels.words import is_split_column
 from tensormachines.app.readers.tables.cells import number, vector
 from tensormachines.app.readers.tables.sheets import Sheet
 
@@ -27,12 +27,12 @@ _WRITTEN_TIME = re.compile(
     rf"(\d{{1,4}}(st|nd|rd|th|\.)?[-/ ]?)?{_NAME}"  # Monday, 1st Jan
     r"|\d{1,4}[-/._]\d\d?[-/._]\d\d|\d\d?-[^\W\d]{3,4}-\d\d"  # 1/5/24, 01-Okt-24
     rf"|{_YEAR}([-/][01]?\d\b|[- ]?[qw]\d|\d{{4}}[-t_ ]\d|年)"  # 2024-01, 2024Q1, 20240105_1015
-    rf"|(\d\d?\.? [^\W\d]{{3,9}}\.? |(q?\d\d?[-/ ]){{1,2}}){_YEAR}\b"  # 1. März 2024, Q1 2024
+    rf"|(\d\d?\.? [^\W\d]{{3,9}}\.? |q\d[-/ ]?|(\d\d?[-/.])+){_YEAR}\b"  # 1. März 2024, Q1 2024
     r"|(\d+ days? )?[012]?\d([:h][0-5]\d|\s?[ap]m\b)",  # 10:15, 10h15, 3 pm
     re.IGNORECASE,
 )
 _DAY_NUMBER = re.compile(rf"{_YEAR}(0[1-9]|1[0-2])([0-3]\d(\d{{4}}|\d{{6}})?)?")
-_YEAR_2000, _YEAR_2050 = 36_526, 54_789  # as spreadsheets count days
+_YEAR_2000, _YEAR_2015, _YEAR_2050 = 36_526, 42_005, 54_789  # as spreadsheets count days
 _LEAST_ROWS = 8  # Fewer may be in order, or all differ, by chance.
 
 
@@ -49,10 +49,7 @@ def _text_kind(key: str, cells: list[str], enough_rows: bool) -> Kind:
     distinct = set(cells)
     if sum(bool(_WRITTEN_TIME.match(cell)) for cell in distinct) > 0.8 * len(distinct):
         return "time"
-    sides = set(map(split_of, distinct))
-    if any(sides) and (
-        key in ("split", "set", "subset", "usage") or (all(sides) and len(sides) > 1)
-    ):
+    if is_split_column(key, distinct):
         return "split"
     is_id = _ID.fullmatch(key) and (key or len(distinct) == len(cells))
     if is_id or all(map(_HASH.fullmatch, distinct)):
@@ -76,7 +73,7 @@ def _is_time(key: str, cells: list[str]) -> bool:
     if any(0.9e9 * unit <= low and high < 2.2e9 * unit for unit in (1, 1e3, 1e6, 1e9)):
         return named or ordered or (whole and high < 1.25 * low)
     if low >= _YEAR_2000 and high < _YEAR_2050:
-        few_days = whole and high - low < len(cells) / 2  # in any order, or a single one
+        few_days = whole and low > _YEAR_2015 and high - low < len(cells) / 2  # in any order
         return named or few_days or (ordered and high - low < 4000)
     return (named and ordered) or all(map(_DAY_NUMBER.fullmatch, cells))
 

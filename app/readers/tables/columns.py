@@ -4,7 +4,6 @@ import math
 from dataclasses import dataclass, field
 
 from tensormachines.app.readers.labels.choosing import Evidence
-from tensormachines.app.readers.labels.words import header_evidence
 from tensormachines.app.readers.options import Columns, Encoding, ModelInput, ReadFields
 from tensormachines.app.readers.tables.cells import NUMBER_WITH_UNIT, vector
 from tensormachines.app.readers.tables.column_kinds import Kind, column_kind
@@ -65,7 +64,7 @@ def _layout(
     left_out: dict[int, str] = {at: k for at, k in kinds.items() if k not in _FEATURE_KINDS}
     for index in (at for at, kind in kinds.items() if kind == "free text"):
         _check_units(sheet, index)
-    named = {at for at in range(sheet.width) if header_evidence(sheet.key(at)) > Evidence.SOUND}
+    named = {at for at in range(sheet.width) if sheet.evidence(at) > Evidence.SOUND}
     if label in named:  # As a feature, `class_name` would give `class` away.
         left_out |= dict.fromkeys(named & (kinds.keys() - kept), "another label")
     features = {at: kind for at, kind in kinds.items() if at not in left_out}

@@ -4,7 +4,6 @@ import re
 from collections import Counter
 
 from tensormachines.app.readers.labels.choosing import Evidence, choose
-from tensormachines.app.readers.labels.words import header_evidence
 from tensormachines.app.readers.tables.cells import is_number
 from tensormachines.app.readers.tables.column_kinds import Kind
 from tensormachines.app.readers.tables.sheets import Sheet
@@ -16,11 +15,11 @@ def named_label(sheet: Sheet, kinds: dict[int, Kind]) -> int | None:
 
 
 def _by_name(sheet: Sheet, index: int, kind: Kind) -> Evidence:
-    if (named := header_evidence(sheet.key(index))) > Evidence.SOUND:
+    if (named := sheet.evidence(index)) > Evidence.SOUND:
         # A `target` of measurements would make a class of every row.
         measured = kind == "number" and not sheet.whole_numbers(index)
         return Evidence.POSSIBLE if measured and len(set(sheet.column(index))) > 20 else named
-    if sheet.key(index) == "y" and "x" not in sheet.keys:
+    if named and sheet.key(index) == "y":
         is_label = kind == "category" or bool(sheet.whole_numbers(index))
     else:
         is_label = index == sheet.label
@@ -62,7 +61,7 @@ def _could_label(sheet: Sheet, index: int, kind: Kind, headed: bool) -> bool:
     if kind == "free text" and not any(re.search(r"\d| .* ", cell) for cell in few):
         return True  # names, with one row each
     if kind != "number" or not headed or len(set(few)) > 12:
-        return bool(header_evidence(sheet.key(index)))
+        return bool(sheet.evidence(index))
     counts = sheet.whole_numbers(index)
     return _are_classes(counts) and (len(counts) == 2 or min(counts) <= 1)
 

@@ -8,7 +8,7 @@ from itertools import compress, islice
 import numpy as np
 
 from tensormachines.app.readers.labels.values import text_label
-from tensormachines.app.readers.labels.words import split_of
+from tensormachines.app.readers.labels.words import split_of_cell
 from tensormachines.app.readers.tables.cells import Decimal, is_comment
 from tensormachines.app.readers.tables.columns import Layout
 from tensormachines.app.readers.tables.encoding import CellError, Encoder
@@ -120,7 +120,7 @@ class RowReader:
     def _sides(self, lines: Sequence[int], cells: Array) -> list[str | None]:
         if (index := self.layout.split) is None:
             return ["train"] * len(cells)
-        sides = list(map(split_of, cells[:, index]))
+        sides = list(map(split_of_cell, cells[:, index]))
         if None in sides:
             raise DataError(
                 f"{self.sheet.name} has neither train nor test in row {lines[sides.index(None)]}, "

@@ -8,11 +8,17 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import zip_longest
 
+from tensormachines.app.readers.labels.choosing import Evidence
 from tensormachines.app.readers.tables.cells import MISSING, cell_kind, number
 from tensormachines.app.readers.tables.grid import Row, trimmed
 from tensormachines.core.errors import DataError, OptionError
 
 LABEL_HEADERS = ("label", "labels", "class", "target", "class_label", "class_name", "y")
+_LABEL_HEADER = re.compile(
+    r"(?P<NAMED>labels?|class|target)"
+    r"|(?P<IMPLIED>(label|class|target)_?(names?|label|text|id|idx|index)|species|diagnosis|outcome)"
+    r"|(?P<POSSIBLE>(person|subject|category|species|name)(_?id)?|y)"
+)
 _WORD_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])|\W+(?=\w)")
 _ONLY_NUMBERS = re.compile(r"(-?\d++(\.\d++)?\n)*+")
 
@@ -81,6 +87,13 @@ class Sheet:
     @cached_property
     def _words(self) -> list[str]:
         return [header_key(_WORD_BREAK.sub("_", name)).strip("_)].") for name in self.names or ()]
+
+    def evidence(self, index: int) -> Evidence:
+        """That a column is the label, by its header alone. Beside `x`, `y` is a coordinate."""
+        found = _LABEL_HEADER.fullmatch(self.key(index))
+        if found is None or (found[0] == "y" and "x" in self.keys):
+            return Evidence.ABSENT
+        return Evidence[str(found.lastgroup)]
 
     def label_question(self, choices: list[int]) -> DataError:
         titles = " or ".join(map(self.title, choices[:6])) + " or another" * (len(choices) > 6)
