@@ -19,6 +19,7 @@ from tensormachines.core.samples import Array
 from tensormachines.core.selection import splits
 from tensormachines.core.selection.dataset import TrainingSet
 from tensormachines.core.selection.recipe import Recipe
+from tensormachines.core.solvers.fit import Fit
 from tensormachines.core.training.patch_fits import Fitter, GoodPatches, PlaneFitter, nearest_fitter
 from tensormachines.core.training.result import Result
 
@@ -34,6 +35,8 @@ _LEAST_SPREADS = np.array([0.5, 1.0, 2.5])
 # With it, four photos of a part give about 6% false alarms where 5% are asked for.
 _TAIL = 0.4
 _TURNED_COPIES, _MOST_DEGREES = 8, 20
+# Another good part is odder than a copy, by about one spread of the signals.
+_COPY_MARGIN = 0.4
 # Where extracting and fitting end, as shares of the progress.
 _EXTRACTED, _FITTED = 0.75, 0.85
 
@@ -42,8 +45,7 @@ Plan = list[tuple[Scale, float, Fitter]]
 
 
 def fit_inspection(recipe: Recipe, data: TrainingSet, seed: int) -> Result:
-    first, *_ = recipe.parts
-    features, compute = data.features, data.features.compute
+    first, features, compute = recipe.parts[0], data.features, data.features.compute
     # The results go to the originals' caches, which may be on disk, and are not gathered here.
     compute.during(0, _EXTRACTED).map(
         lambda index: len(photo_patches(features, index).whole),
@@ -58,6 +60,7 @@ def fit_inspection(recipe: Recipe, data: TrainingSet, seed: int) -> Result:
     scorers = _scorers(plans, None)
     if signals is None:
         signals = _signals(scorers, _turned_copies(fitting), np.arange(_TURNED_COPIES))
+        signals += _COPY_MARGIN
 
     head, tested = Detector([(first.view, one) for one in scorers]), np.flatnonzero(folds >= 0)
     anomaly = AnomalyScale.fit(
@@ -65,7 +68,6 @@ def fit_inspection(recipe: Recipe, data: TrainingSet, seed: int) -> Result:
     )
     is_each_alone = count == len(np.unique(data.groups))
     method = "none" if not count else "leave-one-out" if is_each_alone else f"{count}-fold"
-    last = plans[0][0][2]
     return Result(
         head,
         anomaly,
@@ -73,7 +75,7 @@ def fit_inspection(recipe: Recipe, data: TrainingSet, seed: int) -> Result:
         method,
         tested,
         anomaly.score(signals[: len(tested)]),
-        fit=last.latest if isinstance(last, PlaneFitter) else None,
+        fit=_latest_fit(plans),
     )
 
 
@@ -85,6 +87,7 @@ def _at(features: Features, share: float) -> Features:
 def _plans(spec: MachineSpec, good: Callable[[Scale], GoodPatches]) -> list[Plan]:
     """The scorer of patches and, for `residual`, those of the whole picture and its layout."""
     fine, coarse = good("fine"), good("coarse")
+    # The fine scale finds more defects; the coarse one raises fewer alarms where the light varies.
     if spec.loss.one_class:
         return [
             [("fine", 1.0, PlaneFitter(fine, spec)), ("coarse", 0.4, PlaneFitter(coarse, spec))]
@@ -125,7 +128,7 @@ def _signals(scorers: list[PatchScorer], features: Features, indices: Array) -> 
 
 
 def _turned_copies(features: Features) -> Features:
-    """Where nothing can be held out: copies that differ about as much as another good part."""
+    """Where nothing can be held out: copies stand for other good parts."""
     assert features.originals is not None
     copies = []
     for at, degrees in enumerate(np.linspace(-_MOST_DEGREES, _MOST_DEGREES, _TURNED_COPIES)):
@@ -133,6 +136,12 @@ def _turned_copies(features: Features) -> Features:
         mirrored = picture[:: (-1) ** (at // 2), :: (-1) ** at]
         copies.append(Original.of(rotate(mirrored, degrees, reshape=False, mode="reflect")))
     return replace(features, originals=copies)
+
+
+def _latest_fit(plans: list[Plan]) -> Fit | None:
+    """OCSTM's at the fine scale, whose convergence is reported."""
+    _, _, fitter = plans[0][0]
+    return fitter.latest if isinstance(fitter, PlaneFitter) else None
 
 
 def _params(recipe: Recipe) -> dict[str, Any]:

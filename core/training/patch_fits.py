@@ -6,6 +6,7 @@ Photos are read one at a time, and what is kept of them is bounded.
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate
 
 import numpy as np
 
@@ -83,7 +84,7 @@ class GoodPatches:
 
 def nearest_fitter(good: GoodPatches, capacity: int, hardest: int = 0) -> Fitter:
     """A full bank is drawn at random, but for the `hardest` patches that the rest explain worst."""
-    if sum(len(rows) for rows in good) <= capacity:
+    if all(count <= capacity for count in accumulate(map(len, good))):
         chosen = list(good)
     else:
         chosen = good.sample(capacity - hardest)
