@@ -3,6 +3,7 @@
 import base64
 import io
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -10,6 +11,7 @@ import numpy as np
 from PIL import Image
 
 from tensormachines.app.readers import Columns, Dataset, read_training, shown_row
+from tensormachines.app.readers.options import Encoding
 from tensormachines.app.serving.reading import Reading
 from tensormachines.app.store.pictures import as_picture
 from tensormachines.core.model.preprocessor import Preprocessor
@@ -73,16 +75,22 @@ def _row(columns: Columns | None, values: Array) -> list[tuple[str, Any]]:
     return [(f"column {number}", value) for number, value in enumerate(values.tolist(), 1)]
 
 
-def feature_names(columns: Columns | None, length: int) -> list[str]:
-    """A name for each number of a row as the model gets it, where a category has several."""
+def feature_names(columns: Columns | None, length: int) -> list[tuple[str, str | int | None]]:
+    """For each number of a row as the model gets it: its column, and its category or place."""
     names = [name for name, _ in _row(columns, np.zeros(length))]
     if not columns or "encodings" not in columns:
-        return names
+        return [(name, None) for name in names]
     return [
-        f"{name}: {part}" if "categories" in encoding or len(encoding["fill"]) > 1 else name
+        (name, part)
         for name, encoding in zip(names, columns["encodings"], strict=True)
-        for part in encoding.get("categories", range(1, len(encoding["fill"]) + 1))
+        for part in _parts(encoding)
     ]
+
+
+def _parts(encoding: Encoding) -> Sequence[str | int | None]:
+    if encoding["kind"] == "vector":
+        return range(1, len(encoding["fill"]) + 1)
+    return encoding.get("categories", [None])
 
 
 def sample_previews(

@@ -26,7 +26,9 @@ def test_a_batch_with_a_broken_file_and_a_lost_heat_map(console, service, folder
     console.choose("Choose photos", [*files, awkward, broken])
 
     expect(console.answers).to_have_count(71)
-    expect(page.locator(".results")).to_contain_text(re.compile(r"71 answers: bob × \d+, Unknown"))
+    expect(page.locator(".results")).to_contain_text(
+        re.compile(r"71 answers: bob\s\(\d+\), Unknown")
+    )
     expect(page.get_by_role("row", name="broken.png")).to_be_visible()
     expect(console.answers.first.get_by_role("img")).to_be_visible()
     console.press("Try again")

@@ -61,7 +61,7 @@ def test_a_dropped_folder_is_shown_before_it_is_named_and_trained(console, servi
 
     preview = console.page.locator(".preview")
     expect(preview).to_contain_text("119 pictures in 5 classes")
-    expect(preview).to_contain_text("<b>x 101")
+    expect(preview).to_contain_text("<b>x · 101 pictures")
     expect(preview).to_contain_text("differ only in capitals")
     expect(preview).to_contain_text("Ann has only one sample")
     expect(preview).to_contain_text("1 file skipped")

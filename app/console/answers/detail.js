@@ -2,7 +2,7 @@
 
 import { weightBars } from "../report/weights.js";
 import { div, fill, hint, html, table } from "../ui/dom.js";
-import { cellText, percent } from "../ui/format.js";
+import { cellText, percent, sum } from "../ui/format.js";
 import { captioned, framed } from "../ui/pictures.js";
 import { later } from "../ui/problems.js";
 import { marksOf, scoreGauge, verdict } from "./verdict.js";
@@ -55,6 +55,10 @@ function rowView(input, answer, batch) {
     input.row.map(([name, value]) => [name, cellText(value)]),
   );
   const load = () => Promise.all([batch.model.columns(), batch.explanation(answer, input)]);
-  const view = ([names, weights]) => [hint(whyOf(answer)), weightBars(names, weights)];
+  const view = ([columns, weights]) => {
+    // A column of categories has a number for each.
+    const byColumn = Map.groupBy(weights, (_, index) => columns[index][0]);
+    return [hint(whyOf(answer)), weightBars([...byColumn.keys()], [...byColumn.values()].map(sum))];
+  };
   return [values, canExplain(answer, batch) && later(load, view)];
 }

@@ -62,7 +62,7 @@ export function resultsView(batch) {
 function summaryOf(answers, groups) {
   const counts = groups
     .slice(0, MOST_COUNTED)
-    .map(([name, { length }]) => `${name} × ${whole(length)}`);
+    .map(([name, { length }]) => `${name}\u00a0(${whole(length)})`);
   const rest = groups.length > MOST_COUNTED ? ", …" : "";
   return html(
     "p",

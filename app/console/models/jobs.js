@@ -3,10 +3,10 @@
 import { call, withQuery } from "../service/api.js";
 import { titleOf } from "../service/job-words.js";
 import { badge, button, div, fill, hint, html, row, table } from "../ui/dom.js";
-import { capitalised, moment, rounded, whole } from "../ui/format.js";
+import { capitalised, moment, whole } from "../ui/format.js";
 import { modelHash } from "../ui/navigation.js";
 import { problem } from "../ui/problems.js";
-import { plainWords } from "../ui/wording.js";
+import { plainWords, withoutRemedy } from "../ui/wording.js";
 
 const PAGE = 25;
 const REFRESH_MS = 2000;
@@ -60,9 +60,9 @@ function cellsOf(job) {
       ? html("a", { href: modelHash(model) }, titleOf(job))
       : titleOf(job);
   return [
-    [title, status === "failed" && hint(plainWords(error))],
+    [title, status === "failed" && hint(plainWords(withoutRemedy(error)))],
     badge(capitalised(status), BADGES[status]),
     moment(created),
-    started && ended ? `${rounded((new Date(ended) - new Date(started)) / 1000)} s` : "",
+    started && ended ? `${((new Date(ended) - new Date(started)) / 1000).toFixed(1)}\u00a0s` : "",
   ];
 }

@@ -8,7 +8,10 @@ import { modelHash, shownSteps } from "../ui/navigation.js";
 /** Resolves to the models. */
 export async function listModels() {
   const models = await listAll("models");
-  fill(document.querySelector("#models"), models.map(modelLink));
+  const list = document.querySelector("#models");
+  fill(list, models.map(modelLink));
+  // On a phone the list is a row that scrolls.
+  list.scrollLeft = list.querySelector("[aria-current]")?.offsetLeft - list.offsetLeft || 0;
   return models;
 }
 

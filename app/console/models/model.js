@@ -28,7 +28,7 @@ export async function loadModel(reference) {
     isTable,
     hasFaces: report.crop === "face",
     terms: termsOf(model),
-    /** Resolves to the names of the numbers in a row. */
+    /** Resolves to [column, category or null] for each number of a row. */
     columns: async () => (columns ??= (await call("GET", modelPath(pinned, "columns"))).columns),
   };
 }

@@ -4,7 +4,7 @@ import { card, folded, hint, table } from "../ui/dom.js";
 import { titleOf, wordsFor } from "../ui/fields.js";
 import { counted, percent, rounded } from "../ui/format.js";
 import { skippedView } from "../ui/skipped.js";
-import { plainWords } from "../ui/wording.js";
+import { plainWords, withoutRemedy } from "../ui/wording.js";
 
 const section = (title, names, rows) => rows.length > 0 && folded(title, table(names, rows));
 
@@ -33,7 +33,7 @@ export function detailsCard(report) {
   return card(
     "How it was trained",
     hint(`${wordsFor("algorithm", algorithm)}${took}.${unsettled}`),
-    notes.map((note) => hint(plainWords(note))),
+    notes.map((note) => hint(plainWords(withoutRemedy(note)))),
     skippedView(skipped),
     section(
       "Several faces",

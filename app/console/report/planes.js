@@ -31,8 +31,9 @@ function planesView({ labels, patterns }, columns, { classes }) {
   const names = labels.map(String);
   const part = classes.length > names.length ? ` These are the first ${names.length} classes.` : "";
   if (columns) {
+    const features = columns.map(([name, part]) => (part === null ? name : `${name}: ${part}`));
     const one = (weights, index) =>
-      div("stack", html("h3", {}, names[index]), weightBars(columns, weights.flat()));
+      div("stack", html("h3", {}, names[index]), weightBars(features, weights.flat()));
     return [
       hint(`Blue: a high value speaks for the class. Orange: a low one does.${part}`),
       div("columns-by-class", patterns.map(one)),

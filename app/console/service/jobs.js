@@ -4,7 +4,7 @@ import { clearNews, showOutcome, showProgress } from "../ui/activity.js";
 import { html } from "../ui/dom.js";
 import { announce } from "../ui/navigation.js";
 import { showProblem } from "../ui/problems.js";
-import { plainWords } from "../ui/wording.js";
+import { plainWords, withoutRemedy } from "../ui/wording.js";
 import { act, call, failure, listAll } from "./api.js";
 import { outcomeOf, titleOf } from "./job-words.js";
 
@@ -91,7 +91,7 @@ async function follow(job, { show, cancelled }) {
 }
 
 function reportFailure(title, message, onDismiss) {
-  const words = [html("b", {}, `${title} failed. `), plainWords(message)];
+  const words = [html("b", {}, `${title} failed. `), plainWords(withoutRemedy(message))];
   showOutcome(words, { failed: true, onDismiss });
 }
 

@@ -1,22 +1,19 @@
-// What the service understood of an upload, shown before anything is trained.
+// Having the service read an upload before anything is trained, and settling how it is read.
 
 import { call } from "../service/api.js";
-import { div, field, fill, hint, html, notice, select, table } from "../ui/dom.js";
-import { control, controls, formLabel, titleOf, wordsFor } from "../ui/fields.js";
-import { cellText, counted, whole } from "../ui/format.js";
-import { blobOf, imageOf, thumbnail } from "../ui/pictures.js";
+import { button, div, field, fill, folded, hint, html, notice, row, select } from "../ui/dom.js";
+import { control, controls, formLabel, titleOf, valuesIn, wordsFor } from "../ui/fields.js";
 import { showProblem } from "../ui/problems.js";
 import { skippedView } from "../ui/skipped.js";
-import { plainWords } from "../ui/wording.js";
+import { fieldsNamed, plainWords } from "../ui/wording.js";
 import { adviceOn } from "./advice.js";
+import { classesView, rowsView, summaryOf } from "./found.js";
 import { withoutBlanks } from "./options.js";
 
-const MOST_CLASSES = 200;
-const NOUNS = { pictures: "picture", rows: "row", arrays: "sample" };
-const LABEL_SOURCES = {
-  folders: ", named after their folders",
-  names: ", named after the files",
-  table: ", named in a table",
+const READING_FIELDS = {
+  pictures: ["labels_from", "folder_level"],
+  rows: ["label_column", "ignore_columns", "keep_columns", "header"],
+  arrays: ["sample_axis", "samples_key", "labels_key"],
 };
 
 export class Preview {
@@ -85,10 +82,23 @@ export class Preview {
         classes.length > 1 && this.#purpose(classes, advise),
       ),
       rows && rowsView(rows),
-      classes[0].label !== null || !rows ? classesView(classes) : null,
+      classes[0].label !== null || !rows ? classesView(found) : null,
       notes.map((note) => hint(plainWords(note))),
       skippedView(skipped),
+      this.#otherReadings(found),
     ];
+  }
+
+  #otherReadings({ kind, notes, table: rows }) {
+    const offered = [
+      ...READING_FIELDS[kind],
+      ...notes.flatMap(fieldsNamed),
+      ...Object.keys(this.#reading),
+    ];
+    const names = [...new Set(offered)].filter((name) => name !== "label_column" || !rows?.names);
+    const fields = controls(names.map((name) => control(name, { value: this.#reading[name] })));
+    const again = row(button("Read again", () => this.#read(valuesIn(fields))));
+    return folded("Read the files another way", div("stack", fields, again));
   }
 
   #labelColumn({ names, label_position }) {
@@ -112,50 +122,4 @@ export class Preview {
     };
     return chooser;
   }
-}
-
-function summaryOf({ kind, n_samples, n_test, classes, labels_from }) {
-  const samples = html("b", {}, counted(n_samples, NOUNS[kind]));
-  const test = n_test > 0 && ` Another ${whole(n_test)} will serve to test it.`;
-  if (classes.length === 1) {
-    return [samples, ", all taken as normal. The model will flag what is unlike them.", test];
-  }
-  const count = html("b", {}, counted(classes.length, "class", "classes"));
-  return [samples, " in ", count, LABEL_SOURCES[labels_from], ".", test];
-}
-
-function classesView(classes) {
-  const byName = ({ label: one }, { label: other }) =>
-    String(one).localeCompare(String(other), "en", { numeric: true });
-  const entry = ({ label, count, examples }) =>
-    html(
-      "li",
-      {},
-      div(null, html("b", {}, String(label ?? "Normal")), " ", html("small", {}, whole(count))),
-      div(
-        "examples",
-        examples.map((picture) => thumbnail(() => imageOf(blobOf(picture)))),
-      ),
-    );
-  const more = classes.length - MOST_CLASSES;
-  return [
-    html(
-      "ul",
-      { class: "found", "aria-label": "Classes" },
-      classes.slice(0, MOST_CLASSES).sort(byName).map(entry),
-    ),
-    more > 0 && hint(`And ${counted(more, "more class", "more classes")}.`),
-  ];
-}
-
-function rowsView({ rows, labels, n_columns, names: all, label_position }) {
-  const names = rows[0].map(([name]) => name);
-  const cells = rows.map((row, index) => [
-    ...(labels ? [html("b", {}, String(labels[index]))] : []),
-    ...row.map(([, value]) => cellText(value)),
-  ]);
-  return [
-    hint(`The first rows, with the ${counted(n_columns, "column")} that it will learn from:`),
-    table(labels ? [all?.[label_position] ?? "Label", ...names] : names, cells),
-  ];
 }

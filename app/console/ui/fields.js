@@ -23,6 +23,7 @@ const FIELDS = {
     {
       face: "Who the face is",
       photo: "What the photo shows",
+      "photo+gradients": "What the photo shows, and edges",
       gradients: "Edges",
       raw: "The values as they are",
     },
@@ -33,6 +34,12 @@ const FIELDS = {
   kernel: ["Kernel", { linear: "Linear", rbf: "Gaussian" }],
   sigma: ["Kernel width"],
   c: ["Weight of errors"],
+  c1: ["Weight of errors, first plane"],
+  c2: ["Weight of errors, second plane"],
+  nu: ["Share outside the plane"],
+  ridge: ["Penalty on the planes"],
+  folds: ["Validation folds"],
+  seed: ["Random seed"],
   multiclass: ["Classes compete", { ovr: "Each against the rest", ovo: "In pairs" }],
   max_iter: ["Most rounds"],
   tol: ["Tolerance"],
@@ -53,6 +60,11 @@ const FIELDS = {
   folder_level: ["Folder level of the classes"],
   label_column: ["Label column", { none: "None: every row is normal" }, "open"],
   ignore_columns: ["Columns to leave out"],
+  keep_columns: ["Columns to keep"],
+  label_file: ["File of the labels"],
+  groups: ["Groups of related samples"],
+  sheet: ["Sheet"],
+  masks: ["Masks mark the defects", YES_OR_NO],
   header: ["The first row names the columns", YES_OR_NO],
   decimal: ["Decimal mark", { point: "Point, as in 1.5", comma: "Comma, as in 1,5" }],
   encoding: ["Text encoding"],
@@ -66,6 +78,8 @@ const FIELDS = {
   skip_damaged: ["Skip damaged files", YES_OR_NO],
   skip_incomplete: ["Skip incomplete rows", YES_OR_NO],
 };
+
+export const hasControl = (name) => Object.hasOwn(FIELDS, name);
 
 export const titleOf = (name) => FIELDS[name]?.[0] ?? capitalised(name.replaceAll("_", " "));
 

@@ -1,7 +1,7 @@
 // What went wrong, with the controls that mend it.
 
 import { button, div, fill, html, reveal, row } from "./dom.js";
-import { control, controls, titleOf, valuesIn } from "./fields.js";
+import { control, controls, hasControl, titleOf, valuesIn } from "./fields.js";
 import { fieldsNamed, plainWords, withoutRemedy } from "./wording.js";
 
 const alert = (...children) => html("div", { class: "problem", role: "alert" }, children);
@@ -11,10 +11,11 @@ const paragraph = (message) => html("p", {}, plainWords(message));
 /** retry(fields) is called with the fields that the user set to mend it. */
 export function problem(error, retry) {
   const { message, field, choices, status } = error;
-  if (!retry || error.needsNewFiles) return alert(paragraph(message));
+  if (!retry || error.needsNewFiles) return alert(paragraph(withoutRemedy(message)));
   if (field && choices?.length)
     return alert(paragraph(withoutRemedy(message)), picker(error, retry));
-  const names = status === 422 ? [...new Set([field ?? [], fieldsNamed(message)].flat())] : [];
+  const names =
+    status === 422 ? [...new Set([field, ...fieldsNamed(message)])].filter(hasControl) : [];
   return alert(
     paragraph(message),
     retryForm(

@@ -1,42 +1,52 @@
 // The service's messages, which are written for programmers, in the console's words.
 
 import { html } from "./dom.js";
-import { titleOf, wordsFor } from "./fields.js";
+import { hasControl, titleOf, wordsFor } from "./fields.js";
 
 const QUOTED = /`([^`]*)`/g;
-const SETTING = /^([a-z][a-z_0-9]*)(?:=(.*))?$/s;
-const ROUTE = /[:;,] [^:;]*\b(GET|POST|PUT|PATCH|DELETE) \/.*?\.(?= [A-Z]|$)/g;
-// From the last colon or full stop before a field to the end of that sentence.
-const REMEDY = /(: |\. )(?:(?!: |\. )[^`])*(?:`[^`]*`(?:(?!\. )[^`])*)+/g;
-const ANSWER_MEMBERS = {
+const SENTENCE_END = /(?<=\.) (?=[A-Z`])/;
+const ADVICE_ON_ROUTES = /[:;,] [^:;]*\b(GET|POST|PUT|PATCH|DELETE) \/.*?\.(?= [A-Z]|$)/g;
+const OTHER_NAMES = {
   is_anomaly: "a flag",
   anomaly_score: "the score",
   label: "the label",
   probability: "the probability",
+  name: "The name",
+  several_faces: "“Several faces”",
 };
 
-const isField = (name) => name !== undefined && !Object.hasOwn(ANSWER_MEMBERS, name);
+/** `rank=full` as ["rank", "full"]. */
+const parsed = (quoted) => quoted.split(/=(.*)/s, 2);
+
+const mentionsIn = (text) =>
+  [...text.matchAll(QUOTED)].filter(([, quoted]) => hasControl(parsed(quoted)[0]));
 
 /** The fields that a message names. */
-export function fieldsNamed(message) {
-  const names = [...message.matchAll(QUOTED)].map(([, quoted]) => quoted.match(SETTING)?.[1]);
-  return [...new Set(names.filter(isField))];
-}
+export const fieldsNamed = (message) => [
+  ...new Set(mentionsIn(message).map(([, quoted]) => parsed(quoted)[0])),
+];
 
 function inWords(quoted) {
-  const [, name, value] = quoted.match(SETTING) ?? [];
-  if (!name) return html("code", {}, quoted);
-  if (!isField(name)) return ANSWER_MEMBERS[name];
-  return `“${titleOf(name)}${value ? `: ${wordsFor(name, value)}` : ""}”`;
+  const [name, value] = parsed(quoted);
+  if (hasControl(name)) return `“${titleOf(name)}${value ? `: ${wordsFor(name, value)}` : ""}”`;
+  return Object.hasOwn(OTHER_NAMES, quoted) ? OTHER_NAMES[quoted] : html("code", {}, quoted);
 }
 
-/** As text and elements: a field goes by the title of its control, and a command is code. */
+/** As text and elements. A field goes by its control's title; a command or a setting is code. */
 export const plainWords = (message) =>
   message
-    .replace(ROUTE, ".")
+    .replace(ADVICE_ON_ROUTES, ".")
     .split(QUOTED)
     .map((part, position) => (position % 2 ? inWords(part) : part));
 
-/** What is wrong, without the advice on fields that a picker replaces. */
-export const withoutRemedy = (message) =>
-  message.replace(REMEDY, (remedy) => (remedy.endsWith(".") ? "." : ""));
+/** The facts alone, for where a picker takes the place of advice on fields, or no control is. */
+export function withoutRemedy(message) {
+  const factOf = (sentence, position) => {
+    const breaks = [...sentence.matchAll(/[:;] /g)].map(({ index }) => index);
+    const cuts = mentionsIn(sentence).map((mention) => breaks.findLast((at) => at < mention.index));
+    const cut = cuts.find(Boolean);
+    if (cut) return `${sentence.slice(0, cut)}.`;
+    return cuts.length && position > 0 ? [] : sentence;
+  };
+  return message.split(SENTENCE_END).flatMap(factOf).join(" ");
+}
