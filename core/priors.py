@@ -32,8 +32,9 @@ class OneClassPriors(NamedTuple):
 OTHER_VIEW = 1.0
 # Gradients are dense and evenly scaled, so they bear a wide kernel and little ridge.
 GRADIENTS = ViewPriors({2.0: 0.0, 1.0: 0.2, None: 0.2}, ridge=0.01, variant=0.1)
-RAW = ViewPriors({1.0: 0.0, 2.0: 0.0, 0.6: 0.1, 4.0: 0.5, None: 0.25}, 0.1, OTHER_VIEW)
-STANDARDISED = ViewPriors({0.75: 0.0, 2.0: 0.0, 4.0: 0.5, None: 0.25}, 0.1, OTHER_VIEW)
+# Values that are nearly independent want a narrower kernel and more ridge.
+RAW = ViewPriors({1.0: 0.0, 2.0: 0.0, None: 0.25}, 0.1, OTHER_VIEW)
+STANDARDISED = ViewPriors({0.75: 0.0, 2.0: 0.0, None: 0.25}, 0.1, OTHER_VIEW)
 # Tokens are noisy in the few directions that a handful of photos span, so they want more ridge.
 PHOTO = ViewPriors({2.0: 0.0, None: 0.2}, ridge=0.1, variant=1.0)
 PHOTO_AND_GRADIENTS = PHOTO._replace(variant=2.0)
@@ -48,14 +49,13 @@ LEAST_PHOTO_SIDE = 64
 # No network is tried where cheap views err this seldom, as counted or as their margins promise.
 # Fewer margins than the second figure must promise far less: ten that promised 0.02% gave 26%.
 FEW_ERRORS, ENOUGH_FOR_MARGINS = 0.015, 170
-# With one picture a class, gradients serve where the classes' pictures correlate this much.
-ALIGNED = 0.4
+# With one picture a class, gradients serve where the classes' tokens correlate this much, as faces'
+# do (from 0.44) and flowers' do not (up to 0.28), and the pictures themselves by the second figure.
+ONE_KIND, ALIGNED = 0.38, 0.15
 # The range of the correlation of two photos of a class, in the network's features.
 LIKENESS_OF_PHOTOS = (0.0, 0.7)
 # Cells a side, the likeliest first. Fine cells win under harsh light, coarse ones on textures.
 GRADIENT_SIDES, FINER_SIDES, COARSER_SIDES = (9, 6, 12), (17, 24), (3, 1)
-# Further grids are not tried where all samples together would have more cells than this.
-MOST_CELLS = 2_000_000
 # A cell needs more than a pixel to tell one direction from another.
 MOST_CELLS_A_PIXEL = 0.75
 # About the size at which the papers train on pixels.
@@ -75,10 +75,6 @@ RIDGE_DECADE = 0.4
 MIRRORED, SHIFTED = -0.05, 0.05
 # With few entries, a class between others is hard to part from all the rest; pairs grow fast.
 FEW_CLASSES = 6
-# A view of up to this many entries costs little to try at every σ, and its rank depends on σ.
-CHEAP_VIEW_ENTRIES = 1000
-# Below this accuracy, further views are worth their time.
-NEARLY_FAULTLESS = 0.98
 # Margins are compared by their logistic loss at the best of these scales.
 MARGIN_SCALES = (0.5, 1, 2, 3, 4.5, 7, 10, 15)
 # The logistic loss of a typical error, which puts that loss in the unit of priors.
@@ -101,7 +97,7 @@ GAIN_ON_COPIES = 0.25
 
 # Refining
 
-# Below this accuracy, `auto` also tries other machines.
+# Below this accuracy, further views and other settings are worth their time.
 GOOD_ENOUGH = 0.97
 # Fewer folds where a fit is slow.
 FOLDS, FEWEST_FOLDS = 5, 3
@@ -115,9 +111,10 @@ CHANGE = 0.3
 STANDARD_ERRORS_TO_WIN = 0.7
 # A plane of low rank has few unknowns, and degrades quickly with a wide kernel.
 LOW_RANK_RIDGE, LOW_RANK_WIDTHS = 0.03, (0.6, 1.0, 2.0)
-# The values that refining tries; the first are factors on the present penalty.
+# On the present penalty. A small set more often wants a stronger one than a weaker.
 PENALTY_FACTORS = (0.1, 10, 100)
-HINGE_WEIGHTS, RANKS, RIVAL_WEIGHTS = (1.0, 10.0), (1, 2, 4), (0.2, 3.0)
+# Past rank 4, a plane of a usual tensor is as good as one of full rank.
+RANKS = (1, 2, 4)
 # Two settings validate alike if their shares of errors differ by no more; the cheaper is then kept.
 ALIKE = 0.01
 # Estimated seconds for finding the lowest rank.

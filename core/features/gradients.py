@@ -91,7 +91,7 @@ class Gradients(View):
     def params(self) -> dict[str, Any]:
         return {"features": "gradients", "cells": list(self.cells), "colour": self.colour}
 
-    def further(self, features: Features, n_samples: int) -> Sequence[View]:
+    def further(self, features: Features) -> Sequence[View]:
         """Finer grids if the finest won, as under harsh light; else coarser, as textures want."""
         shape, usual = features.shape, priors.GRADIENT_SIDES
         finest_won = [self.cells] == _grids(shape, [max(usual)])
@@ -99,7 +99,6 @@ class Gradients(View):
             replace(self, cells=cells)
             for cells in _grids(shape, priors.FINER_SIDES if finest_won else priors.COARSER_SIDES)
             if cells not in _grids(shape, usual)
-            and n_samples * math.prod(cells) <= priors.MOST_CELLS
         ]
 
     @classmethod

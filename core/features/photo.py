@@ -27,6 +27,7 @@ _MOST_CUT = 0.15
 _CELLS = (8, 8)
 # An entry of a unit vector of 384 seldom passes a quarter, so this many steps fit a byte.
 _STEPS = 400
+_PROBES = 8
 _STAGE = "looking at photos"
 
 
@@ -84,6 +85,12 @@ def no_photos() -> OptionError:
 
 def _summaries(features: Features) -> Array:
     return np.stack([summary for summary, _ in features.extract(EXTRACTOR, _STAGE)])
+
+
+def _show_one_kind(features: Features) -> bool:
+    """Whether the network takes them for the same thing, as it does the faces of two people."""
+    tokens = _summaries(features.take(slice(None, None, -(-len(features) // _PROBES))))[:, :, 0]
+    return bool((tokens @ tokens.T)[np.triu_indices(len(tokens), 1)].mean() > priors.ONE_KIND)
 
 
 def _column_variances(tensors: Array) -> Array:
@@ -149,6 +156,8 @@ class Photo(View):
     def propose(cls, need: Need) -> Sequence[View]:
         if not cls._suits(need):
             return ()
+        if need.aligned and need.options.features != cls.name and _show_one_kind(need.features):
+            return ()
         return [Photo(weights, ()).refit(need.features) for weights in priors.PHOTO_WEIGHTS]
 
     @classmethod
@@ -211,7 +220,7 @@ class PhotoAndGradients(Photo):
 
     @classmethod
     def propose(cls, need: Need) -> Sequence[View]:
-        if not cls._suits(need):
+        if not cls._suits(need) or not (need.validated or need.options.features == cls.name):
             return ()
         edges = need.best_cheap
         if not isinstance(edges, Gradients):

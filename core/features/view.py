@@ -20,6 +20,7 @@ class Need:
     validated: held-out samples will compare them. Without that, the first is usually kept.
     centred: False for the linear one-class machine, which needs the origin where it is.
     best_cheap: for costly views, the one that validated best without a network.
+    aligned: without validation, whether the pictures of different classes are laid out alike.
     """
 
     features: Features
@@ -27,6 +28,7 @@ class Need:
     validated: bool = True
     centred: bool = True
     best_cheap: "View | None" = None
+    aligned: bool = False
 
 
 class OneClassView(NamedTuple):
@@ -89,7 +91,7 @@ class View(Protocol):
         """The same view for other training samples."""
         return self
 
-    def further(self, features: Features, n_samples: int) -> Sequence["View"]:
+    def further(self, features: Features) -> Sequence["View"]:
         """Variants to try if this was the best of its kind and left errors."""
         return ()
 

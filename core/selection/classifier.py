@@ -65,7 +65,8 @@ def select_classifier(
         chosen, trials, evidence = _by_validation(screening, sample, data, options)
         tried = [trial.summary() for trial in trials]
     else:
-        more = [] if views and _is_aligned(sample) else costly_views(None)
+        need = replace(need, aligned=_is_aligned(sample))
+        more = costly_views(None)
         chosen, evidence = _by_fixed_rules(data, more[:1] or views, options)
     recipe = Recipe(
         "classifier", [chosen], len(data), data.n_classes, validated, tried, warnings=warnings

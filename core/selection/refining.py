@@ -10,7 +10,7 @@ from typing import Any
 
 from tensormachines.core import priors
 from tensormachines.core.machines.kernels import typical_column_distance
-from tensormachines.core.machines.losses import HINGE, loss_of
+from tensormachines.core.machines.losses import loss_of
 from tensormachines.core.machines.machine import MachineSpec
 from tensormachines.core.machines.multiclass import usual_multiclass
 from tensormachines.core.options import Options
@@ -105,14 +105,9 @@ class Refining:
             yield [{"sigma": self.column_distance * width} for width in priors.LOW_RANK_WIDTHS]
         if self.data.n_classes > 2:
             yield [{"multiclass": "ovo"}, {"multiclass": "ovr"}]
-        penalties = (options.ridge, options.c, options.c1, options.c2)
-        if is_auto and all(one is None for one in penalties):
-            yield [{"loss": HINGE, "relative_c": c} for c in priors.HINGE_WEIGHTS]
         if options.rank == "auto" or (is_auto and options.rank is None):
             ranks = (replace(spec, rank=rank).binding_rank(self.shape) for rank in priors.RANKS)
             yield [{"rank": rank} for rank in ranks if rank]
-        if spec.loss.twin:
-            yield [{"c1": c, "c2": c} for c in priors.RIVAL_WEIGHTS]
 
     def _seconds(self, candidate: Candidate) -> float:
         """For all folds; infinite where one would not fit in memory."""

@@ -55,9 +55,7 @@ class Screening:
         plain, first = MachineSpec(rank=None, multiclass="ovo" if in_pairs else "ovr"), views[0]
         self._transform(views, first)
         for view in views:
-            is_cheap = not pictorial and self.tensors[view][0].size <= priors.CHEAP_VIEW_ENTRIES
-            for sigma in list(self._sigmas[view])[: None if is_cheap else 1]:
-                self._try(Candidate(view, replace(plain, sigma=sigma)))
+            self._try(Candidate(view, replace(plain, sigma=next(iter(self._sigmas[view])))))
         self._go_further(first)
         best = best_of(self.trials).candidate
         if may_mirror and best.view.augments and not best.mirrored:
@@ -82,10 +80,10 @@ class Screening:
 
     def _go_further(self, first: View) -> None:
         best = best_of(self.trials)
-        if best.accuracy >= priors.NEARLY_FAULTLESS:
+        if best.accuracy >= priors.GOOD_ENOUGH:
             return
         leader = best.candidate.view if best.candidate.view.kind == first.kind else first
-        self._transform(views := leader.further(self._data.features, len(self._whole)), first)
+        self._transform(views := leader.further(self._data.features), first)
         for view in views:
             spec = replace(best.candidate.spec, sigma=next(iter(self._sigmas[view])))
             self._try(Candidate(view, spec))
