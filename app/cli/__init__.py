@@ -1,52 +1,115 @@
 """The `tensormachines` command.
 
 Each command is a module with `add_arguments(parser)` and `run(arguments)`. Only the one asked for
-is imported, so that `serve` starts without paying for an HTTP client or a table printer.
+is imported, so that `serve` starts without paying for an HTTP client, nor a client for a server.
+One whose flags are a request's fields also has `request_fields()`: its schema, and those of its
+fields that are no flags. That takes longer to import than all the rest, so it waits until needed.
 """
 
 import argparse
 import gc
+import keyword
 import os
+import shlex
 import sys
 from importlib import import_module
+from types import ModuleType
 
-from tensormachines.app.cli.exits import Exit, Failure
+from tensormachines.app.cli.exits import Exit, Failure, is_full_disk, printable
 
 COMMANDS = {
     "serve": "Run the service.",
     "demo": "Run the service, train it on handwritten digits and show some answers.",
-    "train": "Train a model on a running service.",
+    "train": "Train a model, or add samples to one.",
     "predict": "Get labels and anomaly scores for files.",
+    "evaluate": "Measure a model on labelled files.",
+    "verify": "Tell whether two photos show one person.",
+    "models": "List, show, rename, roll back and erase models, or keep a threshold.",
+    "samples": "List, save, relabel, set aside and erase a model's samples.",
+    "retrain": "Choose a model's settings afresh on its stored samples.",
+    "export": "Save a model as a zip, to import or load elsewhere.",
+    "import": "Make an exported model a version on this service.",
     "networks": "List the pretrained networks, download them, or fill a folder with them.",
-    "models": "List, show, roll back and delete models.",
     "backup": "Copy a store into one archive, even while it is being served.",
     "key": "Print the API key of the service on this machine.",
 }
+_MOST_CHOICES = 30
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(
-        prog="tensormachines",
-        description="Support tensor machines as a web service: labels and anomaly scores from a "
-        "few pictures or matrices.",
-    )
-    choices = parser.add_subparsers(title="commands", metavar="COMMAND")
-    for name, summary in COMMANDS.items():
-        options = choices.add_parser(name, help=summary, description=summary, allow_abbrev=False)
-        if sys.argv[1:2] == [name]:
-            gc.disable()  # imports leave little garbage, and looking for it costs a sixth of them
-            command = import_module(f"{__name__}.{name}")
-            gc.freeze()
-            gc.enable()
-            command.add_arguments(options)
-            options.set_defaults(run=command.run)
-    arguments = parser.parse_args(sys.argv[1:] or ["--help"])
+    name, words = "".join(sys.argv[1:2]), sys.argv[2:]
+    if name not in COMMANDS:
+        _overview().parse_args(sys.argv[1:] or ["--help"])
+    gc.disable()  # imports leave little garbage, and looking for it costs a sixth of them
+    sys.modules["httpx._main"] = None  # type: ignore[assignment]  # its own command, a third of it
+    command = import_module(f"{__name__}.{name}{'_' * keyword.iskeyword(name)}")
+    gc.freeze()
+    gc.enable()
+    arguments = _parse(name, command, words)
     try:
-        arguments.run(arguments)
+        try:
+            command.run(arguments)
+        finally:
+            sys.stdout.flush()  # while a fault can still be told
     except Failure as failure:
         print(f"tensormachines: {failure}", file=sys.stderr)
+        if failure.field and hasattr(_parse(name, command, words, True), failure.field):
+            print(printable(_flag_to_give(failure.field, failure.choices)), file=sys.stderr)
         sys.exit(failure.code)
     except KeyboardInterrupt:
         sys.exit(Exit.INTERRUPTED)
     except BrokenPipeError:
         os._exit(Exit.PIPE_CLOSED)  # an ordinary exit would flush, and fail again
+    except OSError as error:
+        if not is_full_disk(error):
+            raise
+        print("tensormachines: The disk is full, so the output was lost.", file=sys.stderr)
+        os._exit(Exit.UNAVAILABLE)
+
+
+def _overview() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="tensormachines",
+        description="Support tensor machines as a web service: labels and anomaly scores from a "
+        "few pictures or matrices.",
+    )
+    choices = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name, summary in COMMANDS.items():
+        choices.add_parser(name, help=summary)
+    return parser
+
+
+def _parse(
+    name: str, command: ModuleType, words: list[str], with_fields: bool = False
+) -> argparse.Namespace:
+    """`fields` of the result holds the request's fields that were given as flags."""
+    parser = argparse.ArgumentParser(
+        f"tensormachines {name}", description=COMMANDS[name], allow_abbrev=False
+    )
+    command.add_arguments(parser)
+    parser.set_defaults(fields={})
+    # Paths and ids may follow flags, but parsing so would overlook a "--".
+    parse = parser.parse_args if "--" in words else parser.parse_intermixed_args
+    if not hasattr(command, "request_fields"):
+        return parse(words)
+    if not with_fields and {"-h", "--help"}.isdisjoint(words):
+        arguments, unknown = parser.parse_known_args(words)
+        if not unknown:
+            return arguments
+    from tensormachines.app.cli.fields import add_field_flags, given_fields
+
+    schema, without = command.request_fields()
+    add_field_flags(parser, schema, without)
+    arguments = parse(words)
+    arguments.fields = given_fields(arguments, schema)
+    return arguments
+
+
+def _flag_to_give(field: str, choices: list[object]) -> str:
+    flag = f"--{field.replace('_', '-')}"
+    values = [str(one).lower() if isinstance(one, bool) else str(one) for one in choices]
+    if not values:
+        return f"The flag for `{field}` is {flag}."
+    shown = [f"{flag}{'=' if one[:1] == '-' else ' '}{shlex.quote(one)}" for one in values]
+    more = ["..."] * (len(shown) > _MOST_CHOICES)
+    return f"Give {'one of: ' * (len(shown) > 1)}{' | '.join(shown[:_MOST_CHOICES] + more)}"

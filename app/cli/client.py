@@ -1,41 +1,60 @@
 """Talking to a running service."""
 
 import os
+import re
+import ssl
 import time
-from argparse import ArgumentParser
-from collections.abc import Callable, Mapping
-from typing import Any
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from itertools import count
+from typing import Any, Self
 from urllib.parse import quote
 
 import httpx
 
-from tensormachines.app.cli.display import progress_bar
 from tensormachines.app.cli.exits import Exit, Failure
-from tensormachines.app.cli.uploads import Files, form_parts, size_of
+from tensormachines.app.cli.terminal import Progress, progress_bar, some
+from tensormachines.app.cli.uploads import Files, form_parts
 
-_POLL_SECONDS = 0.1
+Fields = Mapping[str, Any] | None
+
+# A job that adds one photo is over in a few hundredths of a second.
+_FIRST_POLL_SECONDS, _LONGEST_POLL_SECONDS = 0.01, 0.1
 _PAGE = 1000
+_BUSY_OR_FULL = (503, 507)
 
 
-def add_client_arguments(parser: ArgumentParser) -> None:
+def add_client_arguments(parser: ArgumentParser, *, csv: bool = False) -> None:
     port = os.environ.get("TENSORMACHINES_PORT", "")
     port = port if port.isdecimal() else "8000"  # Kubernetes may have set it to tcp://…
-    parser.add_argument(
+    group = parser.add_argument_group("the service and its answer")
+    group.add_argument(
         "--url",
         default=os.environ.get("TENSORMACHINES_URL") or f"http://127.0.0.1:{port}",
         help="The service. By default TENSORMACHINES_URL, or else this machine.",
     )
-    parser.add_argument(
+    group.add_argument(
         "--key",
         default=os.environ.get("TENSORMACHINES_API_KEY"),
         help="The API key. TENSORMACHINES_API_KEY keeps it out of the shell's history.",
     )
-    parser.add_argument("--json", action="store_true", help="Print the service's answer as JSON.")
+    form = group.add_mutually_exclusive_group()
+    form.add_argument("--json", action="store_true", help="Print the answer as JSON.")
+    if csv:
+        form.add_argument("--csv", action="store_true", help="Print the answer as CSV.")
 
 
-def model_path(*steps: str) -> str:
+def model_path(*steps: object) -> str:
     # Dots too, or a label such as ".." would lead to the model itself.
-    return "/models/" + "/".join(quote(step, safe="").replace(".", "%2E") for step in steps)
+    quoted = (quote(str(step), safe="", errors="replace") for step in steps)
+    return "/models/" + "/".join(quoted).replace(".", "%2E")
+
+
+def label_among(text: str, classes: Sequence[object]) -> int | str:
+    """A label as it was typed: a number, if it reads as one and the model's classes are."""
+    is_number = re.fullmatch(r"0|-?[1-9][0-9]{0,14}", text)
+    return int(text) if is_number and {*map(type, classes)} == {int} else text
 
 
 class Client:
@@ -48,59 +67,114 @@ class Client:
             base_url=self._url,
             headers={b"Authorization": f"Bearer {key.strip()}".encode()} if key else {},
             timeout=httpx.Timeout(None, connect=10),
+            # Loading the certificates takes longer than most requests: plain HTTP trusts none.
+            verify=self._url.scheme != "http" or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
             # A proxy named in the environment must not be handed what is meant for this machine.
             trust_env=self._url.host not in ("127.0.0.1", "localhost", "::1"),
         )
 
-    def call(
-        self,
-        method: str,
-        path: str,
-        fields: Mapping[str, Any] | None = None,
-        files: Files = (),
-        on_sent: Callable[[int], None] = lambda count: None,
-    ) -> Any:
-        """Fields go in a form with the files, or else as JSON."""
-        body: Any = (
-            {"data": fields, "files": form_parts(files, on_sent)} if files else {"json": fields}
-        )
+    @classmethod
+    def of(cls, arguments: Namespace) -> Self:
+        return cls(arguments.url, arguments.key)
+
+    @contextmanager
+    def stream(self, method: str, path: str, **options: Any) -> Iterator[httpx.Response]:
+        """A successful answer, whose body is still to be read."""
         try:
-            response = self._http.request(method, path, **body)
-            answer = response.json()
+            with self._http.stream(method, path, **options) as response:
+                if not response.is_success:
+                    raise self._refusal(response)
+                yield response
         except httpx.HTTPError as error:
-            message = f"No answer from {self._url} ({error}): start `tensormachines serve`"
-            raise Failure(Exit.UNAVAILABLE, f"{message}, or give its address as --url.") from None
-        except ValueError:
-            message = f"{self._url} does not answer as a tensormachines service does: check --url."
+            if isinstance(error, httpx.RemoteProtocolError | httpx.ReadError | httpx.WriteError):
+                message = f"{self._url} broke off its answer ({error}): try again, or see its log."
+            else:
+                message = (
+                    f"No answer from {self._url} ({error}): start `tensormachines serve`, or give "
+                    "its address as --url."
+                )
             raise Failure(Exit.UNAVAILABLE, message) from None
-        if response.is_success:
-            return answer
-        detail = answer.get("detail", response.reason_phrase)
+        except UnicodeEncodeError:
+            raise Failure(Exit.USAGE, "An argument is not UTF-8 text.") from None
+
+    def _json(self, response: httpx.Response) -> dict[str, Any]:
+        response.read()
+        try:
+            return dict(response.json())
+        except (ValueError, TypeError):
+            raise Failure(
+                Exit.UNAVAILABLE,
+                f"{self._url} does not answer as a tensormachines service does (status "
+                f"{response.status_code}): check --url, and any proxy in between.",
+            ) from None
+
+    def _refusal(self, response: httpx.Response) -> Failure:
+        problem = self._json(response)
+        detail = problem.get("detail", response.reason_phrase)
         if response.status_code in (401, 403):
-            raise Failure(Exit.KEY, f"{detail} Give it as --key or TENSORMACHINES_API_KEY.")
-        raise Failure(Exit.UNAVAILABLE if response.is_server_error else Exit.REFUSED, detail)
+            return Failure(Exit.KEY, f"{detail} Give it as --key or TENSORMACHINES_API_KEY.")
+        if response.status_code == 412:
+            return Failure(Exit.REFUSED, detail, "name")
+        code = Exit.UNAVAILABLE if response.is_server_error else Exit.REFUSED
+        return Failure(code, detail, problem.get("field"), problem.get("choices") or ())
+
+    def call(self, method: str, path: str, fields: Fields = None, **options: Any) -> Any:
+        """Fields go as JSON. options: httpx's."""
+        with self.stream(method, path, json=fields, **options) as response:
+            return self._json(response)
+
+    def post_files(self, path: str, fields: Fields, files: Files, stage: str) -> Any:
+        with progress_bar(stage) as progress:
+            return self.call("POST", path, **_form(fields, files, progress, stage))
 
     def run_job(
-        self, method: str, path: str, fields: Mapping[str, Any] | None = None, files: Files = ()
+        self, method: str, path: str, fields: Fields = None, files: Files = (), **options: Any
     ) -> Any:
         """Start a job and follow it until it has succeeded. Ctrl-C cancels it."""
-        with progress_bar() as bar:
-            task = bar.add_task("uploading", total=size_of(files))
-            job = self.call(method, path, fields, files, lambda count: bar.advance(task, count))
+        with progress_bar("uploading" if files else "queued") as progress:
+            body = _form(fields, files, progress, "uploading") if files else {"fields": fields}
+            job = self.call(method, path, **body, **options)
             try:
-                while job["status"] in ("queued", "running"):
-                    bar.update(task, description=job["stage"], total=1, completed=job["progress"])
-                    time.sleep(_POLL_SECONDS)
+                for polls in count(1):
+                    if job["status"] not in ("queued", "running"):
+                        break
+                    progress(job["progress"], job["stage"])
+                    time.sleep(min(polls * _FIRST_POLL_SECONDS, _LONGEST_POLL_SECONDS))
                     job = self.call("GET", f"/jobs/{job['id']}")
             except KeyboardInterrupt:
                 self.call("DELETE", f"/jobs/{job['id']}")
                 raise
         if job["status"] != "succeeded":
-            raise Failure(Exit.REFUSED, job["error"] or "The job was cancelled.")
+            code = Exit.UNAVAILABLE if job.get("error_status") in _BUSY_OR_FULL else Exit.REFUSED
+            message = job["error"] or "The job was cancelled."
+            raise Failure(code, message, job.get("field"), job.get("choices") or ())
         return job
 
-    def models(self) -> list[Any]:
-        found: list[Any] = []
-        while page := self.call("GET", f"/models?limit={_PAGE}&offset={len(found)}")["models"]:
-            found += page
-        return found
+    def pages(self, path: str, member: str, **query: object) -> dict[str, Any]:
+        """The first page, with the items of them all."""
+        first: dict[str, Any] = self.call("GET", path, params=query | {"limit": _PAGE})
+        items = page = first[member]
+        while page and len(items) < first["total"]:
+            place = {"limit": _PAGE, "offset": len(items)}
+            items += (page := self.call("GET", path, params=query | place)[member])
+        return {key: value for key, value in first.items() if key not in ("limit", "offset")}
+
+    def only_model(self) -> str:
+        """For a command that names none."""
+        try:
+            names: list[str] = [one["name"] for one in self.pages("/models", "models")["models"]]
+        except Failure as failure:
+            hint = " A key for prediction needs --model." * (failure.code == Exit.KEY)
+            raise Failure(failure.code, f"{failure}{hint}") from None
+        if not names:
+            raise Failure(
+                Exit.REFUSED, "There are no models yet: run `tensormachines train` first."
+            )
+        if len(names) > 1:
+            listed = f"There are {len(names)} models ({some(names)})"
+            raise Failure(Exit.USAGE, f"{listed}: give one as --model.")
+        return names[0]
+
+
+def _form(fields: Fields, files: Files, progress: Progress, stage: str) -> dict[str, Any]:
+    return {"data": fields, "files": form_parts(files, lambda share: progress(share, stage))}

@@ -10,7 +10,9 @@ import psutil
 from tensormachines.app.cli import display
 from tensormachines.app.cli.client import Client
 from tensormachines.app.cli.exits import Failure
-from tensormachines.app.cli.serve import add_arguments, serve_or_fail, settings_from
+from tensormachines.app.cli.serve import add_arguments, serve_or_fail
+from tensormachines.app.cli.settings import settings_from
+from tensormachines.app.cli.terminal import say
 from tensormachines.app.cli.uploads import Files
 from tensormachines.app.digits import digits_zip, unseen_digit
 from tensormachines.app.settings import Settings
@@ -33,15 +35,16 @@ def _show_off(settings: Settings) -> None:
     client = Client(url, key or Store.open(settings.store).api_key())
     unseen: Files = [unseen_digit(digit) for digit in range(10)]
     try:
-        display.say("\nTraining over HTTP on scikit-learn's handwritten digits.")
+        say("", "Training over HTTP on scikit-learn's handwritten digits.")
         display.job(
             client.run_job("POST", "/train", {"name": MODEL}, [("digits.zip", digits_zip())])
         )
-        display.say("\nPictures that it has not seen; each one's folder is the true digit:")
-        display.predictions(client.call("POST", "/predict", {"model": MODEL}, unseen))
+        say("", "Pictures that it has not seen; each one's folder is the true digit:")
+        display.predictions(client.post_files("/predict", {"model": MODEL}, unseen, "predicting"))
     except Failure as failure:
         print(f"The demo failed: {failure}", file=sys.stderr)
-    display.say(f"\nThe console is at {url}/ and the API at {url}/docs. Ctrl-C stops the service.")
+    say("", f"The console is at {url}/ and the API at {url}/docs. Ctrl-C stops the service.")
+    sys.stdout.flush()
 
 
 def _own_url() -> str:

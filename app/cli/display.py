@@ -1,54 +1,56 @@
-"""The service's answers as sentences and tables."""
+"""The service's jobs, reports and predictions as sentences and tables."""
 
-import json
-from collections.abc import Mapping, Sequence
-from datetime import datetime
+import sys
+from argparse import Namespace
+from collections.abc import Sequence
 from typing import Any
 
-from rich import box, progress
-from rich.console import Console
-from rich.table import Column, Table
-
+from tensormachines.app.cli import terminal
 from tensormachines.app.cli.exits import printable
+from tensormachines.app.cli.terminal import MOST_LISTED, Row, percent, say, score, some
 
-MOST_LISTED = 10
-
-_UNBOUNDED = 10_000  # the width of a pipe, in which no row should be folded
-
-
-def _console() -> Console:
-    console = Console(markup=False, emoji=False, highlight=False)
-    if not console.is_terminal:
-        console.width = _UNBOUNDED
-    return console
-
-
-def progress_bar() -> progress.Progress:
-    errors = Console(stderr=True)
-    return progress.Progress(
-        progress.BarColumn(),
-        progress.TaskProgressColumn(),
-        progress.TimeElapsedColumn(),
-        progress.TextColumn("{task.description}", markup=False),
-        console=errors,
-        transient=True,
-        disable=not errors.is_terminal,
-    )
+_SAMPLE_COUNTS = {
+    "added": "added",
+    "already_held": "already held",
+    "relabelled": "relabelled",
+    "set_aside": "set aside",
+    "brought_back": "brought back",
+    "erased": "erased",
+    "no_face": "with no face",
+}
+_MOST_REGIONS = 3
 
 
-def say(text: str) -> None:
-    _console().print(text, soft_wrap=True)
-
-
-def as_json(answer: Any) -> None:
-    print(json.dumps(answer, indent=2))
+def ended_job(ended: Any, arguments: Namespace) -> None:
+    if not arguments.json:
+        job(ended)
+        return
+    for line in _warnings(ended["report"]):
+        print(printable(line), file=sys.stderr)
+    terminal.as_json(ended)
 
 
 def job(ended: Any) -> None:
-    say(f"Trained {ended['model']}:{ended['version']} in {ended['report']['seconds']:.1f} s.")
-    _report(ended["report"])
+    found, version = ended["report"], f"{ended['model']}:{ended['version']}"
+    say(*_warnings(found))
+    if not ended.get("made_version", True):
+        say(f"{version} is still served, as the samples in use are as they were.")
+    elif ended["kind"] == "import" or not found:
+        say(f"{'Imported' if found else 'Made'} {version}.")
+    else:
+        say(f"Trained {version} in {found['seconds']:.1f} s.")
+    counts = (ended.get("samples") or {}).items()
+    if counts and (ended["kind"] != "train" or len(counts) > 1):
+        listed = ", ".join(f"{count} {_SAMPLE_COUNTS.get(name, name)}" for name, count in counts)
+        say(f"Samples: {listed}.")
+    if found and ended.get("made_version", True):
+        report(found)
     if ended.get("erased_versions"):
         erased(ended)
+
+
+def _warnings(found: Row | None) -> list[str]:
+    return [f"Warning: {warning}" for warning in (found or {}).get("warnings", ())]
 
 
 def erased(answer: Any) -> None:
@@ -56,107 +58,87 @@ def erased(answer: Any) -> None:
     say(f"Erased {versions or answer['model']}.")
 
 
-def models(answer: Any) -> None:
-    if answer["models"]:
-        _table([_version_row(one) for one in answer["models"]])
-    else:
-        say("There are no models yet. Train one with `tensormachines train FOLDER`.")
-
-
 def model(answer: Any) -> None:
-    say(f"{answer['name']}:{answer['version']}")
-    _report(answer["report"])
-    say("")
-    rows = answer["versions"]
-    _table([_version_row(one) | {"served": "yes" if one["current"] else ""} for one in rows])
+    say(*_warnings(answer["report"]), f"{answer['name']}:{answer['version']}")
+    report(answer["report"], answer["threshold"] if answer["threshold_is_kept"] else None)
+
+
+def report(found: Row, kept_threshold: float | None = None) -> None:
+    classes, test = found["classes"], found.get("test") or {}
+    validation, anomaly = found["validation"], found["anomaly"]
+    accuracy = _with_interval(validation["accuracy"], validation.get("accuracy_interval"))
+    shape = "x".join(map(str, found["sample_shape"]))
+    threshold = {
+        "threshold": score(anomaly["threshold"]),
+        "false alarms to expect": percent(anomaly.get("expected_false_alarm_rate")),
+        "strangers let through": percent(anomaly.get("expected_stranger_rate")),
+    }
+    if kept_threshold is not None:  # The report's rates are of another.
+        threshold = {"threshold": f"{kept_threshold:.3f}, in place of {threshold['threshold']}"}
+    terminal.facts(
+        {
+            "algorithm": found["algorithm"],
+            "features": found["params"].get("features"),
+            "samples": f"{found['n_samples']} of {shape}",
+            "cropped to": "the face" if found["crop"] == "face" else None,
+            "classes": f"{len(classes)}: {some(classes)}" if classes else "one",
+            "labels from": found["labels_from"] if classes else None,
+            "validation accuracy": accuracy or (validation.get("reason") if classes else None),
+            "validation AUC": score(validation.get("auc")),
+            "test accuracy": percent(test.get("accuracy")),
+            "test AUC": score(test.get("auc")),
+        }
+        | threshold
+    )
+    say(*map(_suspicion, found["suspects"][:MOST_LISTED]), *found["notes"])
+    skipped(found["skipped"])
+
+
+def _with_interval(share: float | None, interval: Sequence[float] | None) -> str | None:
+    if share is None or not interval:
+        return percent(share)
+    return f"{percent(share)} (95% interval: {interval[0]:.0%} to {interval[1]:.0%})"
+
+
+def _suspicion(suspect: Row) -> str:
+    name = suspect["source"] or f"Sample {suspect['index']}"
+    name += f" (id {suspect['id']})" if suspect.get("id") else ""
+    if "predicted" in suspect:
+        return f"{name} is labelled {suspect.get('label')} but looks like {suspect['predicted']}."
+    return f"{name} stands far from the other samples."
+
+
+def skipped(files: Sequence[Row]) -> None:
+    if files:
+        reasons = [f"{one['source']} ({one['reason']})" for one in files]
+        say(f"Skipped {len(files)}: {some(reasons)}")
 
 
 def predictions(answer: Any) -> None:
-    _table([_prediction_row(one) for one in answer["predictions"]])
-    _skipped(answer.get("skipped", []))
+    terminal.table([_prediction_row(one) for one in answer["predictions"]])
+    skipped(answer.get("skipped", []))
 
 
-def _prediction_row(one: Mapping[str, Any]) -> dict[str, Any]:
+def _prediction_row(one: Row) -> Row:
     row = {"input": one["index"], "source": one["source"]}
     if one.get("error"):
         return row | {"verdict": "no face"}
-    verdicts = ("normal", "anomaly") if one["label"] is None else ("known", "unknown")
-    face = one.get("box")
+    nearest = one.get("nearest", one["label"])
+    verdicts = ("normal", "anomaly") if nearest is None else ("known", "unknown")
+    regions = [box(region) for region in one.get("regions") or ()]
+    likeliest = [f"{top['label']} {percent(top['probability'])}" for top in one.get("top") or ()]
+    more = len(regions) - _MOST_REGIONS
     return row | {
         "label": one["label"],
-        "probability": _percent(one["probability"]),
-        "anomaly score": f"{one['anomaly_score']:.3f}",
+        "probability": percent(one["probability"]),
+        "anomaly score": score(one["anomaly_score"]),
         "verdict": verdicts[one["is_anomaly"]],
-        "face": face and "{width}x{height} at {left},{top}".format(**face),
-        "likeliest": one.get("top")
-        and ", ".join(f"{top['label']} {_percent(top['probability'])}" for top in one["top"]),
+        "nearest": nearest if one["label"] is None else None,
+        "face": box(one["box"]) if one.get("box") else None,
+        "regions": "; ".join(regions[:_MOST_REGIONS] + [f"{more} more"] * (more > 0)) or None,
+        "likeliest": ", ".join(likeliest) or None,
     }
 
 
-def _version_row(one: Mapping[str, Any]) -> dict[str, Any]:
-    return {
-        "model": one["name"],
-        "version": one["version"],
-        "algorithm": one["algorithm"],
-        "samples": one["n_samples"],
-        "classes": one["n_classes"] or "one",
-        "accuracy": _percent(one["accuracy"]),
-        "trained": f"{datetime.fromisoformat(one['created']).astimezone():%Y-%m-%d %H:%M}",
-    }
-
-
-def _report(report: Mapping[str, Any]) -> None:
-    classes, test = report["classes"], report.get("test") or {}
-    validation = report["validation"]
-    unvalidated = validation.get("reason") if classes else None
-    shape = "x".join(map(str, report["sample_shape"]))
-    facts = {
-        "algorithm": report["algorithm"],
-        "samples": f"{report['n_samples']} of {shape}",
-        "cropped to": "the face" if report["crop"] == "face" else None,
-        "classes": f"{len(classes)}: {_some(classes)}" if classes else "one",
-        "labels from": report["labels_from"] if classes else None,
-        "validation accuracy": _percent(validation["accuracy"]) or unvalidated,
-        "test accuracy": _percent(test.get("accuracy")),
-        "test AUC": test.get("auc") and f"{test['auc']:.3f}",
-        "false alarms to expect": _percent(report["anomaly"]["expected_false_alarm_rate"]),
-    }
-    for name, value in facts.items():
-        if value is not None:
-            say(f"  {name:<24}{printable(value)}")
-    for one in report["suspects"][:MOST_LISTED]:
-        source = one["source"] or f"Sample {one['index']}"
-        doubt = (
-            f"is labelled {one['label']} but looks like {one['predicted']}"
-            if classes
-            else "stands far from the other samples"
-        )
-        say(printable(f"{source} {doubt}."))
-    for note in report["notes"]:
-        say(printable(note))
-    _skipped(report["skipped"])
-
-
-def _skipped(skipped: Sequence[Mapping[str, str]]) -> None:
-    if skipped:
-        files = [f"{one['source']} ({one['reason']})" for one in skipped]
-        say(printable(f"Skipped {len(files)}: {_some(files)}"))
-
-
-def _table(rows: Sequence[Mapping[str, Any]]) -> None:
-    """Columns that hold nothing are left out."""
-    keys = dict.fromkeys(name for row in sorted(rows, key=len, reverse=True) for name in row)
-    names = [name for name in keys if any(row.get(name) is not None for row in rows)]
-    columns = (Column(name, overflow="fold") for name in names)
-    table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    for row in rows:
-        table.add_row(*("" if row.get(name) is None else printable(row[name]) for name in names))
-    _console().print(table)
-
-
-def _some(values: Sequence[object]) -> str:
-    return ", ".join(map(str, values[:MOST_LISTED])) + (", ..." if values[MOST_LISTED:] else "")
-
-
-def _percent(share: float | None) -> str | None:
-    return None if share is None else f"{share:.1%}"
+def box(place: Row) -> str:
+    return "{width}x{height} at {left},{top}".format(**place)

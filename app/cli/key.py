@@ -3,13 +3,11 @@
 from argparse import ArgumentParser, Namespace
 
 from tensormachines.app.cli.exits import Exit, Failure
-from tensormachines.app.cli.serve import settings_from
+from tensormachines.app.cli.settings import add_store_argument, settings_from
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--store", help="The service's store. By default TENSORMACHINES_STORE, or models_store."
-    )
+    add_store_argument(parser)
 
 
 def run(arguments: Namespace) -> None:
@@ -23,6 +21,6 @@ def run(arguments: Namespace) -> None:
     except OSError as error:
         raise Failure(
             Exit.REFUSED,
-            f"{path} cannot be read ({error.strerror}): the service makes it at its first start. "
+            f"Cannot read {path}: {error.strerror}. The service makes it at its first start. "
             "Run this as the service's user, and name its folder with --store.",
         ) from None

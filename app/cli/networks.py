@@ -6,10 +6,11 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from tensormachines.app.cli import display
-from tensormachines.app.cli.exits import Exit, Failure
+from tensormachines.app.cli import terminal
+from tensormachines.app.cli.exits import Exit, Failure, unwritable
 from tensormachines.app.networks import files
 from tensormachines.app.networks.catalogue import WEIGHTS, Weights
+from tensormachines.app.resources import size_text
 from tensormachines.core.errors import NetworkError
 
 
@@ -22,7 +23,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="FOLDER",
         help="Also copy every network into this folder, for a machine that is offline.",
     )
-    parser.add_argument("--json", action="store_true", help="Print the list as JSON.")
+    parser.add_argument("--json", action="store_true", help="Print the answer as JSON.")
 
 
 def run(arguments: Namespace) -> None:
@@ -36,15 +37,21 @@ def run(arguments: Namespace) -> None:
             failures.append(str(error))
         rows.append(_described(weights, path))
     if arguments.json:
-        display.as_json({"networks": rows})
+        terminal.as_json({"networks": rows})
     else:
-        for row in rows:
-            display.say(
-                f"{row['name']} ({row['size'] / 1e6:.1f} MB, {row['licence']}), for "
-                f"{row['purpose']}:\n  {row['path'] or 'not on this machine'}"
-            )
+        terminal.table(list(map(_row, rows)))
     if failures:
         raise Failure(Exit.REFUSED, failures[0])
+
+
+def _row(network: terminal.Row) -> terminal.Row:
+    return {
+        "network": network["name"],
+        "for": network["purpose"],
+        "size": size_text(network["size"]),
+        "licence": network["licence"],
+        "file": network["path"] or "not on this machine",
+    }
 
 
 def _described(weights: Weights, path: Path | None) -> dict[str, Any]:
@@ -55,17 +62,12 @@ def _described(weights: Weights, path: Path | None) -> dict[str, Any]:
 def _obtain(weights: Weights, folder: Path | None) -> Path:
     if folder and files.is_intact(folder / weights.file, weights):
         return folder / weights.file
-    with display.progress_bar() as bar:
-        task = bar.add_task(weights.title, total=1)
-        path = files.fetch(
-            weights,
-            lambda stage, share: bar.update(task, description=stage, completed=share),
-            insist=True,
-        )
+    with terminal.progress_bar(weights.title) as progress:
+        path = files.fetch(weights, lambda stage, share: progress(share, stage), insist=True)
     if folder is None:
         return path
     try:
         folder.mkdir(parents=True, exist_ok=True)
         return shutil.copyfile(path, folder / weights.file)
     except OSError as error:
-        raise Failure(Exit.USAGE, f"{folder} cannot be written: {error.strerror}.") from None
+        raise unwritable(folder, error) from None

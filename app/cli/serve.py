@@ -2,20 +2,16 @@
 
 from argparse import ArgumentParser, Namespace
 
-from pydantic import ValidationError
-
-from tensormachines.app.cli.exits import Exit, Failure
+from tensormachines.app.cli.exits import Exit, Failure, is_full_disk
+from tensormachines.app.cli.settings import FLAGS, settings_from
 from tensormachines.app.errors import ServiceError
-from tensormachines.app.schemas.fields import describe_errors
 from tensormachines.app.server import serve
 from tensormachines.app.settings import Settings
-
-_FLAGS = ("host", "port", "store", "workers")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.epilog = "Every setting is also an environment variable, TENSORMACHINES_<NAME>."
-    for name in _FLAGS:
+    for name in FLAGS:
         field = Settings.model_fields[name]
         default = "" if field.default_factory else f" By default {field.default}."
         parser.add_argument(f"--{name}", help=f"{field.description}{default}")
@@ -25,16 +21,9 @@ def run(arguments: Namespace) -> None:
     serve_or_fail(settings_from(arguments))
 
 
-def settings_from(arguments: Namespace) -> Settings:
-    given = {name: value for name in _FLAGS if (value := vars(arguments).get(name)) is not None}
-    try:
-        return Settings(**given)
-    except ValidationError as error:
-        raise Failure(Exit.USAGE, describe_errors(error.errors())) from None
-
-
 def serve_or_fail(settings: Settings) -> None:
     try:
         serve(settings)
     except (ServiceError, OSError) as error:
-        raise Failure(Exit.REFUSED, f"The service cannot start. {error}") from None
+        code = Exit.UNAVAILABLE if is_full_disk(error) else Exit.REFUSED
+        raise Failure(code, f"The service cannot start. {error}") from None

@@ -5,29 +5,47 @@ from pathlib import Path
 
 from tensormachines.app.cli import display
 from tensormachines.app.cli.client import Client, add_client_arguments, model_path
-from tensormachines.app.cli.fields import add_field_flags, given_fields
-from tensormachines.app.cli.uploads import gather
-from tensormachines.app.schemas.train_fields import TrainFields
+from tensormachines.app.cli.uploads import PATH_HELP, gather
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.usage = "%(prog)s PATH [PATH ...] [--name NAME] [options]"
+    parser.usage = "%(prog)s PATH [PATH ...] [--name NAME | --add-to MODEL] [options]"
     parser.add_argument(
         "paths",
         nargs="+",
         type=Path,
         metavar="PATH",
-        help="A folder of class folders, or pictures, archives, arrays or tables.",
+        help=f"A folder of class folders, or pictures, archives, arrays or tables. {PATH_HELP}",
     )
-    parser.add_argument(
+    target = parser.add_mutually_exclusive_group()
+    target.add_argument(
+        "--name", help="The model's name. Using it again adds a version. Left out, one is made up."
+    )
+    target.add_argument(
         "--add-to", metavar="MODEL", help="Add the samples to this model's, as a new version."
     )
+    add_as_argument(parser)
     add_client_arguments(parser)
-    add_field_flags(parser, TrainFields, without={"wait"})
+
+
+def add_as_argument(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--add-as",
+        choices=("normal", "class"),
+        help="For a one-class model and a label that it does not know: whether these are more "
+        "normal samples, or a second class.",
+    )
+
+
+def request_fields() -> tuple[type, set[str]]:
+    from tensormachines.app.schemas.train_fields import TrainFields
+
+    return TrainFields, {"name", "wait"}
 
 
 def run(arguments: Namespace) -> None:
-    path = model_path(arguments.add_to, "samples") if arguments.add_to else "/train"
-    fields, files = given_fields(arguments, TrainFields), gather(arguments.paths)
-    job = Client(arguments.url, arguments.key).run_job("POST", path, fields, files)
-    (display.as_json if arguments.json else display.job)(job)
+    path = "/train" if arguments.add_to is None else model_path(arguments.add_to, "samples")
+    own = {"name": arguments.name, "add_as": arguments.add_as}
+    fields = arguments.fields | {name: value for name, value in own.items() if value is not None}
+    job = Client.of(arguments).run_job("POST", path, fields, gather(arguments.paths))
+    display.ended_job(job, arguments)

@@ -67,7 +67,11 @@ class JobView(BaseModel):
     version: int | None = Field(
         description="The version that the job made, or left served if it had nothing to train."
     )
+    made_version: bool = Field(description="False until it has, and if it had nothing to train.")
     error: str | None = Field(description="Why it failed.")
+    error_status: int | None = Field(
+        description="If it failed or was cancelled, the HTTP status that `wait` would have given."
+    )
     field: str | None = Field(description="The one field that would settle its error, if any.")
     choices: list[Label] | None = Field(description="That field's values, where they are known.")
     samples: dict[str, int] | None = Field(

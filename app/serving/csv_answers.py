@@ -13,12 +13,12 @@ _FORMULA = re.compile(r"""(^|[;\t\r\n])(?=[\s"]*[=+\-@＝＋－＠])""")
 _NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")
 
 
-def csv_text(predictions: Sequence[Mapping[str, Any]]) -> str:
+def csv_text(predictions: Sequence[Mapping[str, Any]], always: Sequence[str] = _ALWAYS) -> str:
     """A header and a row for each. `box` gives box_left and so on; `top`, top_1_label and so on."""
     rows = list(map(_flat, predictions))
-    names = dict.fromkeys([*_ALWAYS, *(name for row in rows for name in row)])
+    names = dict.fromkeys([*always, *(name for row in rows for name in row)])
     writer = csv.writer(text := io.StringIO())
-    writer.writerow(names)
+    writer.writerow(map(_cell, names))  # A table's own column names may be among them.
     writer.writerows([_cell(row.get(name)) for name in names] for row in rows)
     return text.getvalue()
 

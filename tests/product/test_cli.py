@@ -1,3 +1,5 @@
+import csv
+import io
 import json
 import os
 import pty
@@ -10,11 +12,14 @@ import sys
 import time
 
 import numpy as np
+import psutil
 import pytest
 from PIL import Image
 
+from benchmarks.people import lfw
 from tests.product.examples import SCRIPTS, clean_environment, train_on_photos, write_portraits
 from tests.service import Service
+from tests.shared_data import shared_file, shared_networks
 
 COMMAND = str(SCRIPTS / "tensormachines")
 
@@ -26,11 +31,15 @@ def run(service, folder):
             [COMMAND, *words],
             cwd=folder,
             env=clean_environment(**{"url": service.url} | (settings or {})),
-            **{"capture_output": True, "text": True, "stdin": subprocess.DEVNULL} | options,
+            **{"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+            | ({} if "input" in options else {"stdin": subprocess.DEVNULL})
+            | options,
         )
         assert done.returncode == code, done.stderr
         assert "Traceback" not in done.stderr
-        return json.loads(done.stdout) if "--json" in words else done.stdout + done.stderr
+        if "--csv" in words:
+            return list(csv.DictReader(io.StringIO(done.stdout)))
+        return json.loads(done.stdout) if "--json" in words else (done.stdout or "") + done.stderr
 
     return command
 
@@ -61,6 +70,91 @@ def test_keeping_a_model_up(run, service, folder):
     assert "no model" not in run("models", "cli-kept")
     run("models", "cli-kept", "--delete", "--yes")
     assert "no model" in run("models", "cli-kept", code=1)
+
+
+def test_renaming_retraining_and_keeping_a_threshold(run, service, folder):
+    train_on_photos(service, folder, "cli-old")
+    assert "Renamed cli-old to cli-new" in run("models", "cli-old", "--rename", "cli-new")
+    assert "3: bob, eve, kim" in run("models", "cli-new", "--rename-class", "ann", "kim")
+    assert run("retrain", "cli-new", "--algorithm=stm", "--json")["report"]["algorithm"] == "stm"
+    assert "above -7.500" in run("models", "cli-new", "--threshold", "-7.5")
+    assert service.client.get("/models/cli-new").json()["threshold"] == -7.5
+    assert run("models", "cli-new", "--reset-threshold", "--json")["kept"] is None
+
+
+def test_samples_are_listed_saved_and_changed(run, service, folder):
+    train_on_photos(service, folder, "cli-samples")
+    assert "1 relabelled" in run("samples", "cli-samples", "--relabel", "../=x", "1")
+    assert "6 set aside" in run("samples", "cli-samples", "--label", "bob", "--set-aside")
+    assert "is still served" in run("samples", "cli-samples", "2", "--bring-back")
+    rows = run("samples", "cli-samples", "--in-use", "--csv")
+    assert [row["label"] for row in rows] == ["../=x", *["ann"] * 5, *["eve"] * 6]
+    run("samples", "cli-samples", "1", "2", "--save", "out/side")
+    saved = sorted(path.relative_to(folder).as_posix() for path in folder.glob("out/**/*.png"))
+    assert saved == ["out/side/%2E.%2F=x/1.png", "out/side/ann/2.png"]
+    assert np.array_equal(Image.open(folder / saved[1]), Image.open(folder / "photos/ann/2.png"))
+    assert "give their ids" in run("samples", "cli-samples", "--erase", "--yes", code=2)
+    assert "6 erased" in run("samples", "cli-samples", "--not-in-use", "--erase", "--yes")
+    assert service.client.get("/models/cli-samples/samples").json()["total"] == 12
+
+
+def test_evaluating_and_moving_a_model(run, service, folder):
+    train_on_photos(service, folder, "cli-home")
+    (folder / "zoe").rename(folder / "photos/zoe")
+    printed = run("evaluate", "photos", "--model", "cli-home")
+    assert re.search(r"anomalies among them +3\n", printed)
+    assert re.search(r"eve +6 +100\.0% +100\.0%", printed)
+
+    assert "cli-home-v1.zip" in run("export", "cli-home", "--samples")
+    assert "exists already" in run("export", "cli-home", code=2)
+    assert "--name" in run("import", "cli-home-v1.zip", code=1)
+    (folder / "cli-home-v1.zip").rename(folder / "cli-away-v1.zip")
+    assert "Imported cli-away:1" in run("import", "cli-away-v1.zip")
+    home, away = (run("predict", "photos", f"--model=cli-{one}", "--csv") for one in ("home", "away"))
+    assert home == away and home[0]["label"] == "ann"
+
+
+def test_piped_input_and_a_question_as_its_flag(run):
+    rows = [f"{at % 7}.5,{'ab'[at % 2]},{'xyz'[at % 3]}" for at in range(30)]
+    table = "\n".join(["size,shape,colour", *rows]).replace(",a,", ",=a,")
+    asked = run("train", "-", input=table, code=1)
+    assert "--label-column shape | --label-column colour | --label-column none" in asked
+    run("train", "/dev/stdin", "--label-column", "shape", "--name", "cli-piped", input=table)
+    answers = run("predict", "-", "--model", "cli-piped", "--csv", input=table)
+    assert len(answers) == 30
+    assert {answer["label"] for answer in answers} <= {"'=a", "b"}
+    assert "Nothing was piped" in run("train", "-", input="", code=2)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full and prlimit")
+def test_a_full_disk_is_exit_code_3(run, start_service, folder):
+    service = start_service()
+    train_on_photos(service, folder, "full")
+    there = {"settings": {"url": service.url}, "code": 3}
+    assert "No space" in run("export", "full", "/dev/full", **there)
+    with open("/dev/full", "w") as full:  # noqa: PTH123
+        assert "disk is full" in run("models", stdout=full, **there)
+    for worker in psutil.Process(service.process.pid).children():
+        worker.rlimit(resource.RLIMIT_FSIZE, (4096, 4096))
+    assert "disk is full" in run("train", "photos", **there)
+
+
+def test_faces_and_the_warning_of_a_missing_network(run, start_service, folder, tmp_path):
+    shared_file("photos/lfw_people.zip"), shared_networks()
+    albums = dict(zip(("ann", "bob", "kim"), lfw(part="development").values(), strict=False))
+    for who, photos in albums.items():
+        (folder / "team" / who).mkdir(parents=True)
+        for at, photo in enumerate(photos[:3]):
+            (folder / "team" / who / f"{at}.jpg").write_bytes(photo)
+    offline = {"HF_HOME": str(tmp_path / "cache"), "HF_HUB_OFFLINE": "1"}
+    there = {"url": start_service(env=offline, networks=tmp_path / "networks").url}
+    assert run("train", "team/ann", "team/bob", settings=there).startswith("Warning: ")
+
+    (tmp_path / "networks").symlink_to(shared_networks())
+    run("train", "team/ann", "team/bob", "--name", "team", settings=there)
+    printed = run("predict", "team/kim/0.jpg", "--model", "team", settings=there)
+    assert re.search(r"kim/0\.jpg +\d\.\d+ +unknown +(ann|bob) ", printed)
+    assert "the same person" in run("verify", "team/kim/0.jpg", "team/kim/1.jpg", settings=there)
 
 
 def test_the_suspects_of_a_one_class_model_are_named(run, service):
@@ -130,6 +224,13 @@ def test_serve_imports_nothing_that_it_does_not_need():
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert "uvicorn" in loaded
     assert not {"httpx", "rich", "scipy", "sklearn", "skimage"} & set(loaded)
+
+
+def test_clients_import_nothing_that_they_do_not_need(run, monkeypatch):
+    monkeypatch.setenv("PYTHONPROFILEIMPORTTIME", "1")
+    printed = run("train", "nowhere", "--name", "x", code=2)
+    assert re.search(r"\| +httpx$", printed, re.MULTILINE)
+    assert not re.search(r"\| +(numpy|pydantic|rich|uvicorn)$", printed, re.MULTILINE)
 
 
 def test_the_demo_prints_right_answers_and_stays_up(tmp_path):

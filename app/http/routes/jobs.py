@@ -60,6 +60,7 @@ def _view(job: Job, report: object = None) -> dict[str, Any]:
         view
         | times
         | {"report": report, "field": None, "choices": None}
+        | {"made_version": job.version_job == job.id, "error_status": _error_status(job)}
         | (job.error_members or {})
     )
 
@@ -80,11 +81,10 @@ def _error_named(name: str | None, kinds: Iterable[type[Exception]]) -> type[Exc
     return None
 
 
-def _problem(job: Job) -> Response:
-    if job.status == "cancelled":
-        return problem_response(status_of(ConflictError), "The job was cancelled.", job=job.id)
-    kind = _error_named(job.error_type, (InputError, ServiceError)) or JobError
-    return problem_response(status_of(kind), job.error or "", job=job.id, **job.error_members or {})
+def _error_status(job: Job) -> int | None:
+    if job.status != "failed":
+        return status_of(ConflictError) if job.status == "cancelled" else None
+    return status_of(_error_named(job.error_type, (InputError, ServiceError)) or JobError)
 
 
 async def answer_with_job(request: Request, job: Job, wait: bool) -> Response:
@@ -97,8 +97,9 @@ async def answer_with_job(request: Request, job: Job, wait: bool) -> Response:
         and (left := request.app.state.store.sweeper.problem)
     ):
         raise UnavailableError(left)
-    if job.status in ("failed", "cancelled"):
-        response = _problem(job)
+    if status := _error_status(job):
+        detail = "The job was cancelled." if job.status == "cancelled" else job.error or ""
+        response = problem_response(status, detail, job=job.id, **job.error_members or {})
     else:
         response = await _with_report(request, job, 200 if job.ended else 202)
     response.headers["Location"] = f"{request.scope.get('root_path', '')}/jobs/{job.id}"
