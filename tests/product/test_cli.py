@@ -83,7 +83,7 @@ def test_renaming_retraining_and_keeping_a_threshold(run, service, folder):
 
 
 def test_samples_are_listed_saved_and_changed(run, service, folder):
-    train_on_photos(service, folder, "cli-samples")
+    run("train", "photos", "--name", "cli-samples")
     assert "1 relabelled" in run("samples", "cli-samples", "--relabel", "../=x", "1")
     assert "6 set aside" in run("samples", "cli-samples", "--label", "bob", "--set-aside")
     assert "is still served" in run("samples", "cli-samples", "2", "--bring-back")
@@ -110,7 +110,9 @@ def test_evaluating_and_moving_a_model(run, service, folder):
     assert "--name" in run("import", "cli-home-v1.zip", code=1)
     (folder / "cli-home-v1.zip").rename(folder / "cli-away-v1.zip")
     assert "Imported cli-away:1" in run("import", "cli-away-v1.zip")
-    home, away = (run("predict", "photos", f"--model=cli-{one}", "--csv") for one in ("home", "away"))
+    home, away = (
+        run("predict", "photos", f"--model=cli-{one}", "--csv") for one in ("home", "away")
+    )
     assert home == away and home[0]["label"] == "ann"
 
 
