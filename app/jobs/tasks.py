@@ -8,6 +8,8 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from tensormachines.app import networks
 from tensormachines.app.jobs import edits, imports, uploads
 from tensormachines.app.jobs.draft import Draft
@@ -22,9 +24,10 @@ from tensormachines.core.compute import Compute
 from tensormachines.core.errors import DataError, InputError, TooLargeError
 from tensormachines.core.model.model import Model
 from tensormachines.core.options import ONE_CLASS_ALGORITHMS, Options
-from tensormachines.core.samples import LabelledSamples
-from tensormachines.core.training.face_sets import Cropping
+from tensormachines.core.samples import LabelledSamples, label_key
+from tensormachines.core.training.face_sets import Cropping, plan_faces
 from tensormachines.core.training.memory import training_bytes
+from tensormachines.core.training.people import people_bytes
 from tensormachines.core.training.report import Provenance
 from tensormachines.core.training.train import Previous, train
 
@@ -143,7 +146,7 @@ def _train(
     draft: Draft, whole: LabelledSamples, options: Options, control: JobControl, started: float
 ) -> Model:
     memory, upload = draft.task.memory, draft.upload
-    control.hold(_training_bytes(whole, options, memory))
+    control.hold(_bytes_to_hold(draft, whole, options, control))
     control.progress(READ_END, "training")
     if upload:
         notes = [*upload.notes, *draft.notes]
@@ -197,11 +200,34 @@ def _previous(draft: Draft) -> Previous | None:
     return None
 
 
-def _training_bytes(whole: LabelledSamples, options: Options, memory: int) -> int:
+def _bytes_to_hold(
+    draft: Draft, whole: LabelledSamples, options: Options, control: JobControl
+) -> int:
+    """A face model needs far less. Whether a new set will be one is asked only if that decides."""
+    memory, previous = draft.task.memory, _previous(draft)
+    embeds = previous.model.hides_strangers if previous else options.features == "face"
+    try:
+        return _training_bytes(whole, options, memory, embeds)
+    except TooLargeError:
+        if embeds or previous or not whole.samples.pictures:
+            raise
+        keys = list(map(label_key, whole.labels or [""] * len(whole.samples)))
+        classes, compute = np.unique(keys, return_inverse=True)[1], _compute(memory, control)
+        cropping, compute = Cropping(draft.crop), compute.during(READ_END, READ_END)
+        if not plan_faces(whole.samples, classes, options, cropping, None, compute)[0].embeds:
+            raise
+    return _training_bytes(whole, options, memory, embeds=True)
+
+
+def _training_bytes(whole: LabelledSamples, options: Options, memory: int, embeds: bool) -> int:
     values = whole.samples.values
     shapes = {one.shape for one in values} if isinstance(values, list) else {values.shape[1:]}
     shape = max(shapes, key=math.prod)
-    needed = training_bytes(len(values), shape, len(set(whole.labels or ())), options, memory)
+    n_classes = len(set(whole.labels or ()))
+    if embeds:
+        needed = people_bytes(len(values), n_classes)
+    else:
+        needed = training_bytes(len(values), shape, n_classes, options, memory)
     needed += sum(one.nbytes for one in values) if isinstance(values, list) else values.nbytes
     if needed > memory:
         raise TooLargeError(

@@ -72,7 +72,7 @@ def are_people(embeddings: Array, classes: Array) -> bool:
     groups = [embeddings[members] for members in members_of(classes)]
     if len(groups) == 1:
         sizes = np.bincount(codes := people_among(embeddings))
-        return len(codes) == 1 or bool(np.mean(sizes[codes] > 1) >= COHERENT_SHARE)
+        return is_one_person(embeddings) or bool(np.mean(sizes[codes] > 1) >= COHERENT_SHARE)
     centres = unit(np.array([group.mean(axis=0) for group in groups]))
     rivals = (centres @ centres.T - 2 * np.eye(len(centres))).max(axis=1)
     coherent = [is_one_person(group) for group in groups if len(group) > 1] or [True]

@@ -42,6 +42,13 @@ MOST_FOR_ALL_FOLDS = 1500  # photos; a larger set holds out one part
 MOST_HELD_OUT = 500
 MADE_UP_PHOTOS = 200
 TAIL = 0.05
+_LEAST_BYTES, _BYTES_A_PHOTO = 96 << 20, 16 << 10
+
+
+def people_bytes(n_samples: int, n_people: int) -> int:
+    """The peak beside the samples: thumbnails and their copies, targets, and held-out scores."""
+    held_out = min(n_samples, MOST_FOR_ALL_FOLDS)
+    return _LEAST_BYTES + _BYTES_A_PHOTO * n_samples + 12 * n_people * (n_people + 2 * held_out)
 
 
 def face_spec(spec: InputSpec) -> InputSpec:
