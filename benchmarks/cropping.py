@@ -76,9 +76,7 @@ def measure(service, title, pictures, labels, splits, **options):
 def _service(store, offline):
     if offline:
         return Service(store, env={"HF_HUB_OFFLINE": "1", "HF_HOME": f"{store}/no-networks"})
-    from benchmarks.people import NETWORKS  # It imports this module.
-
-    return Service(store, networks=NETWORKS)
+    return Service(store, networks=datasets.NETWORKS)
 
 
 def main():

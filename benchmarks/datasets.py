@@ -10,6 +10,7 @@ import numpy as np
 from PIL import Image
 
 DATA = Path(os.environ.get("TENSORMACHINES_DATA", Path(__file__).parents[2] / "shared" / "data"))
+NETWORKS = Path(os.environ.get("TENSORMACHINES_NETWORKS") or DATA.parent / "networks")
 
 
 def _pictures(archive, wanted):

@@ -4,19 +4,16 @@ Every second LFW person, in the order of their names, took no part in developmen
 """
 
 import io
-import os
 import zipfile
 from functools import cache
-from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
 from benchmarks.cropping import backdrop
-from benchmarks.datasets import DATA
+from benchmarks.datasets import DATA, NETWORKS
 from tensormachines.app.networks.catalogue import SFACE, YUNET
 
-NETWORKS = Path(os.environ.get("TENSORMACHINES_NETWORKS") or DATA.parent / "networks")
 PARTS = {"development": slice(0, None, 2), "held out": slice(1, None, 2), "all": slice(None)}
 WEBCAM = (640, 480)
 
