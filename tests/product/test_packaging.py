@@ -9,8 +9,13 @@ import venv
 import zipfile
 from importlib.metadata import packages_distributions
 
+import numpy as np
 import pytest
+from PIL import Image
+from skimage import data
 
+from benchmarks.people import NETWORKS
+from tests.jobs.helpers import png, post
 from tests.product.examples import SCRIPTS, program, train_on_photos
 from tests.service import ROOT, Service
 
@@ -73,6 +78,21 @@ def test_every_imported_library_is_a_dependency(source):
         assert {name.lower().replace("_", "-") for name in providers[module]} & declared, module
 
 
+def check_real_photos(service):
+    """With whichever networks can be had, since their graphs are built from the package's files."""
+    photos = {"cat": data.chelsea(), "cup": data.coffee(), "eileen": data.astronaut()}
+    files = [
+        (f"{label}/{turn}.png", png(np.asarray(Image.fromarray(photo).rotate(4 * turn))))
+        for label, photo in photos.items()
+        for turn in range(3)
+    ]
+    for name, trained, asked in (("things", (0, 1, 3, 4), 5), ("person", (6, 7), 8)):
+        report = service.train(name, [files[at] for at in trained])["report"]
+        (answer,) = post(service, f"/predict?model={name}", [files[asked]]).json()["predictions"]
+        assert answer["label"] == "cup" if name == "things" else answer["box"]
+    assert report["params"]["features"] == "face" or report["warnings"]
+
+
 @pytest.mark.parametrize("origin", ["wheel", "git_url"])
 def test_it_installs_and_runs_outside_the_checkout(origin, request, tmp_path, folder):
     home = tmp_path / "venv"
@@ -89,8 +109,9 @@ def test_it_installs_and_runs_outside_the_checkout(origin, request, tmp_path, fo
         (folder / name).write_text("raise SystemExit('the user has modules of these names too')")
     store = tmp_path / "store"
     command = ["sh", "-c", 'cd "$0" && exec "$1" serve', folder, home / "bin/tensormachines"]
-    with Service(store, command) as service:
+    with Service(store, command, networks=NETWORKS) as service:
         train_on_photos(service, folder, "installed")
+        check_real_photos(service)
         for path in ("/", "/console/main.js", "/console/digits.zip", "/docs"):
             assert service.client.get(path).status_code == 200
     script = (
