@@ -9,7 +9,7 @@ demo: $(VENV)/has-service
 	$(BIN)/tensormachines demo $(ARGS)
 
 test: $(VENV)/has-test
-	$(BIN)/python -m pytest $(ARGS)
+	$(BIN)/python -m pytest -n 2 --dist loadfile $(ARGS)
 
 lint: $(VENV)/has-lint
 	$(BIN)/ruff check .

@@ -1,8 +1,12 @@
+import os
 from contextlib import ExitStack
 
 import pytest
 
 from tests.service import Service
+
+# Tests never download a network: they use those that are here, or a hub of their own.
+os.environ["HF_HUB_OFFLINE"] = "1"
 
 
 @pytest.fixture(scope="session")

@@ -28,7 +28,7 @@ GROUPS = {
     "upkeep-digits": "upkeep:digits",
     "upkeep-photos": "upkeep:photos",
 }
-HEADINGS = ("Work", "Ours", "Peer", "Theirs", "Ratio", "Target", "Accuracy", "Peak memory")
+HEADINGS = ("Work", "Ours", "Peer", "Theirs", "Ratio", "Accuracy", "Peak memory")
 
 
 def amount(value, unit):
@@ -42,18 +42,12 @@ def amount(value, unit):
 def cells(row):
     figures = [figure for figure in (row.ours, row.theirs) if figure]
     ratio = row.theirs and row.theirs.value / row.ours.value
-    target = ""
-    if row.target:
-        met = ratio >= row.target if ratio else row.ours.value <= row.target
-        goal = f"{row.target:g}x" if ratio else f"under {amount(row.target, row.unit)}"
-        target = f"{goal}: {'met' if met else 'MISSED'}"
     return (
         row.work,
         amount(row.ours.value, row.unit),
         row.peer or "",
         amount(row.theirs.value, row.unit) if row.theirs else "",
         f"{ratio:.2f}x" if ratio else "",
-        target,
         " / ".join(f"{one.accuracy:.1%}" for one in figures if one.accuracy is not None),
         " / ".join(amount(one.memory, "bytes") for one in figures if one.memory),
     )

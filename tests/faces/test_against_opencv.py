@@ -9,8 +9,6 @@ from tensormachines.app.networks import runtime, sface
 from tensormachines.app.networks.catalogue import SFACE
 from tensormachines.core.faces import aligned, alignment, landmarks, yunet
 
-pytest.importorskip("cv2")
-
 
 @pytest.fixture
 def seen(run, lfw_at_hand):
