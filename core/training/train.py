@@ -7,16 +7,15 @@ from functools import partial
 import numpy as np
 
 from tensormachines.core.compute import Compute
-from tensormachines.core.errors import DataError, OptionError
+from tensormachines.core.errors import DataError
 from tensormachines.core.features.inputs import Features
 from tensormachines.core.features.patches import Patches
 from tensormachines.core.model.heads import Classifier, Detector, viewed_by
-from tensormachines.core.model.metrics import evaluate, label_keys, show_labels
+from tensormachines.core.model.metrics import evaluate
 from tensormachines.core.model.model import Model
 from tensormachines.core.model.strangers import StrangerCurve
 from tensormachines.core.options import (
     FALSE_ALARM_RATE,
-    ONE_CLASS_ALGORITHMS,
     Options,
     multiclass_for_c2,
 )
@@ -28,8 +27,6 @@ from tensormachines.core.samples import (
     Label,
     LabelledSamples,
     Samples,
-    label_key,
-    plain_label,
 )
 from tensormachines.core.selection.dataset import TrainingSet
 from tensormachines.core.selection.recipe import Evidence, Family, Recipe
@@ -38,6 +35,7 @@ from tensormachines.core.training.class_images import response_patterns
 from tensormachines.core.training.face_sets import Cropping, FacePlan, best_validated, plan_faces
 from tensormachines.core.training.faces import cut_to_faces
 from tensormachines.core.training.fit import fit
+from tensormachines.core.training.labels import encode, family_of, normal_class
 from tensormachines.core.training.memory import fitting_bytes, largest_shape
 from tensormachines.core.training.people import face_spec, fit_people, people_recipe
 from tensormachines.core.training.report import Checks, Provenance, write_report
@@ -84,7 +82,7 @@ def train(
     cropping, compute = cropping or Cropping(), (compute or Compute()).never_backwards()
     whole, classes = (
         LabelledSamples(samples, labels, groups, sources),
-        _encode(labels, len(samples))[1],
+        encode(labels, len(samples))[1],
     )
     plans = plan_faces(
         samples,
@@ -114,9 +112,9 @@ def _train(
     cut = cut_to_faces(whole, plan, cropping, compute.during(0, _FOUND))
     tested = test and cut_to_faces(test, plan, cropping, compute.during(_FOUND, _FOUND), False)
 
-    names, classes = _encode(cut.usable.labels, len(cut.indices))
-    normal = _normal_class(names, options)
-    family = _family(options, one_class=normal is not None)
+    names, classes = encode(cut.usable.labels, len(cut.indices))
+    normal = normal_class(names, options)
+    family = family_of(options, one_class=normal is not None)
     if options.c2 not in (None, options.c1 or options.c):
         multiclass_for_c2(options.multiclass, len(names))
     is_learned = np.full(len(classes), True) if normal is None else classes == normal
@@ -193,7 +191,7 @@ def _arrange(
     features = Features(frames, originals, flat=len(input_spec.given_shape) == 1)
     groups = None
     if whole.groups is not None:
-        groups = _encode(whole.groups, len(classes), "groups")[1][learned]
+        groups = encode(whole.groups, len(classes), "groups")[1][learned]
     data = TrainingSet.arrange(features, classes[learned], groups)
     if options.folds:
         data = data.in_folds(options.folds, options.seed)
@@ -248,63 +246,3 @@ def _check(
         return Checks(answers, None)
     compute.progress(1, "testing")
     return Checks(answers, evaluate(model, test.samples, test.labels, normal, compute=compute))
-
-
-def _encode(
-    labels: Sequence[Label] | None, count: int, field: str = "labels"
-) -> tuple[list[Label], Array]:
-    """The distinct labels in order, numbers first, and each sample's place among them."""
-    if labels is None:
-        return [], np.zeros(count, int)
-    keys = label_keys(labels, count, field)
-    first = dict(zip(keys[::-1], list(labels)[::-1], strict=True))
-    names = sorted(map(plain_label, first.values()), key=lambda name: (isinstance(name, str), name))
-    places = {label_key(name): place for place, name in enumerate(names)}
-    return names, np.array([places[key] for key in keys])
-
-
-def _normal_class(names: list[Label], options: Options) -> int | None:
-    """The class that a one-class model learns; None for a classifier."""
-    keys = [label_key(name) for name in names]
-    if options.normal is not None and names:
-        if label_key(options.normal) not in keys:
-            raise OptionError(
-                f"`normal={options.normal}` is not among the labels: {show_labels(keys)}.",
-                field="normal",
-                choices=keys,
-            )
-        return keys.index(label_key(options.normal))
-    if options.algorithm in ONE_CLASS_ALGORITHMS and len(names) > 1:
-        raise OptionError(
-            f"{options.algorithm} learns one class, but there are {len(names)} labels: give "
-            f"`normal` as one of {show_labels(keys)}, or `labels_from=none` to use every sample.",
-            field="normal",
-            choices=keys,
-        )
-    if options.algorithm not in ("auto", *ONE_CLASS_ALGORITHMS) and len(names) < 2:
-        raise DataError(
-            f"{options.algorithm} needs at least two classes, but the samples have "
-            f"{'one label' if names else 'no labels'}: put them in class folders, give `labels`, "
-            "or use `algorithm=ocstm`."
-        )
-    return 0 if len(names) < 2 else None
-
-
-def _family(options: Options, one_class: bool) -> Family:
-    """For `auto`, the family that its other options belong to."""
-    algorithm: str = options.algorithm
-    if algorithm == "auto":
-        alternates = options.nu or options.rank or options.tol or options.max_iter
-        if one_class:
-            algorithm = "ocstm" if alternates else "residual"
-        else:
-            algorithm = "lls-tstm" if options.kernel == "linear" else "nls-tstm"
-        options.check_applies_to(algorithm)
-    if not one_class:
-        return "classifier"
-    if options.features == "photo+gradients":
-        raise OptionError(
-            "`features=photo+gradients` needs classes: for one class, use `features=photo`.",
-            "features",
-        )
-    return "ocstm" if algorithm == "ocstm" else "residual"
