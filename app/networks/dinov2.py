@@ -64,7 +64,7 @@ class _Graph(Graph):
         return self.add("Concat", first, patches, axis=1)
 
     def _resampled(self, positions: Array, grid: str) -> str:
-        """(row, column, feature), bicubic, as two products: Resize would cost four layers' time."""
+        """(row, column, feature), bicubic, as two products: Resize would add a third to a run."""
         side, features = round(len(positions) ** 0.5), positions.shape[1]
         down, across = (
             self.add(
