@@ -48,7 +48,7 @@ PHASES = {
     "editing": ("jobs/*/model", 0.1),
     "erasing": ("scratch/*/tmp*/*.samples", 0.004),
     "renaming": ("scratch/*/renaming", 0.002),
-    "migrating": ("scratch/*/incoming", 0.03),
+    "migrating": ("scratch/*/incoming", 0.08),
 }
 EDITS = {
     "erase": ("DELETE", None),
