@@ -8,7 +8,8 @@ from tests.console.driver import PATIENCE, Console
 from tests.product.examples import program, write_examples
 
 FLAGS = """--disable-background-networking --disable-component-update --disable-sync --disable-quic
---no-first-run --use-fake-device-for-media-stream --use-fake-ui-for-media-stream""".split()  # noqa: SIM905
+--disable-gpu --disable-software-rasterizer --no-first-run
+--use-fake-device-for-media-stream --use-fake-ui-for-media-stream""".split()  # noqa: SIM905
 
 expect.set_options(timeout=PATIENCE)
 

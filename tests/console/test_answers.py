@@ -96,10 +96,10 @@ def test_a_table_is_shown_by_its_columns(console, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("shape", "classes"), [((60, 5), 3), ((40, 3, 4, 5), 2), ((3, 6, 6), 3), ((420, 4, 4), 210)]
+    ("shape", "classes"), [((3, 5), 3), ((420, 2, 3, 4), 210)]
 )
 def test_models_of_arrays(console, service, tmp_path, shape, classes):
-    """Vectors, tensors, one sample a class, and too many classes for a matrix."""
+    """One vector a class, and tensors in too many classes for a matrix."""
     labels = np.arange(shape[0]) % classes
     rng = np.random.default_rng(0)
     samples = rng.normal(size=(classes, *shape[1:]))[labels] + rng.normal(0, 0.1, shape)

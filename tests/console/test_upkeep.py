@@ -71,6 +71,11 @@ def test_every_suspect_is_counted_and_can_be_reached(console, service):
     expect(suspects).to_contain_text(f"24 of {count}")
     console.press("Show more", suspects)
     expect(suspects.get_by_role("listitem")).to_have_count(count)
+    suspects.get_by_role("button", name="Move to").last.click()
+    console.expect_title("console-suspects v2")
+    left = len(console.model("console-suspects")["report"]["suspects"])
+    assert left > 24
+    expect(suspects.get_by_role("listitem")).to_have_count(left)
 
 
 def test_classes_with_awkward_names(console, service, folder):

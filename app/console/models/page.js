@@ -48,7 +48,6 @@ function heading(model, shown) {
     html("h1", {}, name, " ", badge(`v${version}`)),
     hint(purposeOf(model)),
     !current && notice("This version is not being served. ", served, "."),
-    warnings(model),
     html("nav", { class: "tabs", "aria-label": "Sections" }, Object.entries(TABS).map(link)),
   ];
 }
@@ -72,6 +71,7 @@ function purposeOf({ classes, report, isTable, sample_shape }) {
 async function overviewTab(model) {
   const { report } = model;
   return [
+    warnings(model),
     advice(model),
     await headline(model),
     trialCard(model),

@@ -4,6 +4,7 @@ import { adviceOn } from "../training/advice.js";
 import { html, notice } from "../ui/dom.js";
 import { counted, listed } from "../ui/format.js";
 import { modelHash } from "../ui/navigation.js";
+import { showsNoFace } from "../ui/skipped.js";
 import { plainWords } from "../ui/wording.js";
 
 /** Such as that a network could not be had. These come before all else. */
@@ -15,11 +16,7 @@ export function advice({ report, reference }) {
   const counts = classes.map((label, index) => ({ label, count: class_counts[index] }));
   const toSamples = (words, link) =>
     notice(words, " ", html("a", { href: modelHash(reference, "samples") }, link));
-  const sources = (entries) =>
-    listed(
-      entries.map(({ source }) => source),
-      3,
-    );
+  const faceless = skipped.filter(showsNoFace).map(({ source }) => source);
   const fault = classes.length ? "mislabelled" : "faulty";
   return [
     adviceOn(counts.length ? counts : [{ count: n_samples }]).map((sentence) =>
@@ -27,7 +24,6 @@ export function advice({ report, reference }) {
     ),
     suspects.length > 0 &&
       toSamples(`${counted(suspects.length, "suspect sample")} may be ${fault}.`, "Review"),
-    skipped.length > 0 &&
-      notice(`Training left out ${sources(skipped)}. “How it was trained”, below, says why.`),
+    faceless.length > 0 && toSamples(`No face was found in ${listed(faceless, 3)}.`, "Review"),
   ];
 }

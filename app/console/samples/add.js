@@ -9,6 +9,7 @@ import { dropZone, picker } from "../ui/files.js";
 import { counted, listed, whole } from "../ui/format.js";
 import { labelField, lookAlikes, meantLabel } from "../ui/labels.js";
 import { showProblem } from "../ui/problems.js";
+import { showsNoFace } from "../ui/skipped.js";
 import { Tray } from "../ui/tray.js";
 import { webcamButton } from "../ui/webcam.js";
 
@@ -96,7 +97,7 @@ function outcomeOf({ samples, report }, { label, isKnown, noun }) {
   const { added = 0, no_face = 0, already_held = 0, relabelled = 0, brought_back = 0 } = samples;
   const learned = Math.max(0, added - no_face);
   const some = counted(learned, noun);
-  const damaged = report.skipped.filter(({ reason }) => !/no face/i.test(reason));
+  const damaged = report.skipped.filter((one) => !showsNoFace(one));
   const clauses = [
     label === ""
       ? `Added ${some}`

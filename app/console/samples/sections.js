@@ -1,47 +1,15 @@
 // The parts of the gallery: the suspects, the samples that are not in use, and each class.
 
-import { call, modelPath, withQuery } from "../service/api.js";
-import { button, div, hint, html, row, whenSeen } from "../ui/dom.js";
+import { button, div, hint, html, row } from "../ui/dom.js";
 import { counted, whole } from "../ui/format.js";
-import { later } from "../ui/problems.js";
-import { samplesView } from "./views.js";
+import { SampleList } from "./list.js";
 
-const [FIRST_PAGE, LATER_PAGES] = [24, 200];
 const MOST_IN_SMALL_CLASS = 10;
 
-export const listSamples = ({ reference }, query) =>
-  call("GET", withQuery(modelPath(reference, "samples"), query));
-
-/** The samples that match a filter, a page at a time. gallery: {model, selection, edits}. */
-function pagesOf(gallery, filter, remark) {
-  const place = div("stack");
-  const addPage = (offset) => {
-    const load = () =>
-      listSamples(gallery.model, { ...filter, offset, limit: offset ? LATER_PAGES : FIRST_PAGE });
-    const view = ({ samples, total }) => {
-      const shown = offset + samples.length;
-      const more = row(
-        hint(`${whole(shown)} of ${whole(total)}`),
-        button("Show more", () => {
-          const last = [...place.querySelectorAll("input")].at(-1);
-          more.remove();
-          last?.focus({ preventScroll: true });
-          addPage(shown);
-        }),
-      );
-      const all =
-        gallery.edits &&
-        samples.length > 1 &&
-        button(
-          offset ? "Select these too" : "Select these",
-          () => gallery.selection.set(samples, true),
-          { class: "link" },
-        );
-      return [samplesView(samples, gallery, remark), row(shown < total && more, all)];
-    };
-    place.append(later(load, view));
-  };
-  return whenSeen(place, () => addPage(0));
+function listOf(gallery, filter, remark) {
+  const key = JSON.stringify(filter);
+  if (!gallery.lists.has(key)) gallery.lists.set(key, new SampleList(gallery, filter, remark));
+  return gallery.lists.get(key).refresh();
 }
 
 const section = (title, about, actions, ...content) =>
@@ -77,7 +45,7 @@ export function suspectsSection(gallery, total) {
     whole(total),
     null,
     hint(meaning),
-    pagesOf(gallery, { suspect: true }, remark),
+    listOf(gallery, { suspect: true }, remark),
   );
   view.classList.add("remarked");
   return view;
@@ -99,7 +67,7 @@ export function unusedSection(gallery, total) {
     whole(total),
     null,
     hint(`These were ${causes}. They are kept until you erase them.`),
-    pagesOf(gallery, { in_use: false }, remark),
+    listOf(gallery, { in_use: false }, remark),
   );
   view.classList.add("remarked");
   return view;
@@ -117,7 +85,7 @@ export function classSection(gallery, { label, total, in_use }) {
         class: "danger",
       }),
     ];
-  const view = section(String(label ?? "Normal"), about, actions, pagesOf(gallery, { label }));
+  const view = section(String(label ?? "Normal"), about, actions, listOf(gallery, { label }));
   view.classList.toggle("small", total <= MOST_IN_SMALL_CLASS && !gallery.model.isTable);
   return view;
 }

@@ -6,7 +6,8 @@ import { sum } from "../ui/format.js";
 import { showProblem } from "../ui/problems.js";
 import { additionCard } from "./add.js";
 import { editsOf } from "./edits.js";
-import { classSection, listSamples, suspectsSection, unusedSection } from "./sections.js";
+import { listSamples } from "./list.js";
+import { classSection, suspectsSection, unusedSection } from "./sections.js";
 import { Selection } from "./selection.js";
 
 const CLASSES_AT_ONCE = 30;
@@ -17,7 +18,7 @@ export async function samplesTab(first) {
   const labels = () => page.classes.map(({ label }) => label).filter((label) => label !== null);
   const [status, attention, classes] = [div(), div("stack"), div("classes")];
   const edits = first.current && page.editable ? editsOf(first.name, labels, status) : null;
-  const gallery = { model: first, edits, selection: new Selection(edits) };
+  const gallery = { model: first, edits, selection: new Selection(edits), lists: new Map() };
   const addition = edits && additionCard(first);
   const search = html("input", { type: "search", oninput: () => showClasses() });
   const finder = field("Find a class", search);
@@ -25,16 +26,15 @@ export async function samplesTab(first) {
   const showClasses = () => {
     const wanted = search.value.trim().toLowerCase();
     const found = page.classes.filter(({ label }) => String(label).toLowerCase().includes(wanted));
-    const extend = (from) => {
-      const sections = found
-        .slice(from, from + CLASSES_AT_ONCE)
-        .map((one) => classSection(gallery, one));
+    const extend = (from, count) => {
+      const sections = found.slice(from, from + count).map((one) => classSection(gallery, one));
       classes.append(...sections);
-      if (from + CLASSES_AT_ONCE < found.length)
-        whenSeen(sections.at(-1), () => extend(from + CLASSES_AT_ONCE));
+      if (from + count >= found.length) return;
+      whenSeen(sections.at(-1), () => extend(from + count, CLASSES_AT_ONCE));
     };
+    const shownBefore = classes.childElementCount;
     fill(classes, !found.length && wanted !== "" && hint("No class has such a name."));
-    extend(0);
+    extend(0, Math.max(shownBefore, CLASSES_AT_ONCE));
   };
   const show = () => {
     const unused = sum(page.classes.map(({ total, in_use }) => total - in_use));
@@ -54,8 +54,6 @@ export async function samplesTab(first) {
   const follow = async (model) => {
     page = await listSamples(model, { suspect: true, limit: 1 });
     gallery.model = model;
-    // The page keeps its length while the samples load, and so the user their place in it.
-    tab.style.minHeight = `${scrollY + innerHeight - tab.offsetTop}px`;
     show();
     if (document.activeElement === document.body) tab.focus({ preventScroll: true });
   };

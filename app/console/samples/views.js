@@ -21,13 +21,19 @@ function enlarge(model, sample) {
   ask(String(sample.label ?? "Normal"), [], picture, hint(sample.source));
 }
 
-/** remark(sample): what to say and offer beside it. */
-export function samplesView(samples, { model, selection }, remark = () => null) {
+/** thumbnails: those that were made before, by the sample's id. */
+export function samplesView(samples, { gallery, remark = () => null }, thumbnails) {
+  const { model, selection } = gallery;
   const state = ({ in_use }) => !in_use && badge("Not in use", "quiet");
   if (!model.isTable) {
     const tile = (sample) => {
-      const picture = thumbnail(() => pictureOf(model, sample, TILE_SIDE));
-      const opener = button(picture, () => enlarge(model, sample), {
+      if (!thumbnails.has(sample.id)) {
+        thumbnails.set(
+          sample.id,
+          thumbnail(() => pictureOf(model, sample, TILE_SIDE)),
+        );
+      }
+      const opener = button(thumbnails.get(sample.id), () => enlarge(model, sample), {
         "aria-label": `Enlarge ${sample.source}`,
         title: sample.source,
       });

@@ -6,6 +6,8 @@ import { plainWords, withoutRemedy } from "./wording.js";
 
 const MOST_UNFOLDED = 5;
 
+export const showsNoFace = ({ reason }) => reason.startsWith("No face");
+
 /** skipped: [{source, reason}] */
 export function skippedView(skipped = []) {
   if (!skipped.length) return null;
