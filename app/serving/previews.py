@@ -15,7 +15,7 @@ from tensormachines.app.readers.options import Encoding
 from tensormachines.app.serving.reading import Reading
 from tensormachines.app.store.pictures import as_picture
 from tensormachines.core.model.preprocessor import Preprocessor
-from tensormachines.core.originals import ORIGINAL_SIDE
+from tensormachines.core.originals import ORIGINAL_SIDE, Size
 from tensormachines.core.preprocessing.images import shrink
 from tensormachines.core.preprocessing.input_spec import InputSpec
 from tensormachines.core.samples import Array, Label, Samples
@@ -94,23 +94,26 @@ def _parts(encoding: Encoding) -> Sequence[str | int | None]:
 
 
 def sample_previews(
-    reading: Reading, spec: InputSpec | None, side: int, wanted: slice
+    reading: Reading, spec: InputSpec | None, side: int, wanted: range
 ) -> list[dict[str, Any]]:
-    """Each input as a picture or a row, in the order of /predict's `index`. spec: of the model."""
+    """The inputs whose `index` in /predict's answers is wanted. spec: of the model."""
     options = replace(reading.options, prepare=Preprocessor(side))
     queries = replace(reading, options=options).queries()
     columns = options.model.columns if options.model else None
-    inputs = [one for part in queries.parts for one in _in_model_shape(part, spec)]
-    previews: list[dict[str, Any]] = []
-    for values, size in zip(inputs[wanted], queries.sizes[wanted], strict=True):
-        if values.ndim == 1:
-            previews.append({"row": _row(columns, values)})
-        else:
-            height, width = size or values.shape[:2]
-            previews.append({"picture": _encoded(values, side), "width": width, "height": height})
-            if size is None and side == ORIGINAL_SIDE:  # an array's picture would not explain it
-                previews[-1]["values"] = values.tolist()
-    return previews
+    inputs = (one for part in queries.parts for one in _in_model_shape(part, spec))
+    return [
+        {"index": index}
+        | ({"row": _row(columns, values)} if values.ndim == 1 else _picture(values, size, side))
+        for index, values, size in zip(queries.indices, inputs, queries.sizes, strict=True)
+        if index in wanted
+    ]
+
+
+def _picture(values: Array, size: Size | None, side: int) -> dict[str, Any]:
+    """size: of the picture as it was sent; None for an array, which only its values explain."""
+    height, width = size or values.shape[:2]
+    exact = {"values": values.tolist()} if size is None and side == ORIGINAL_SIDE else {}
+    return {"picture": _encoded(values, side), "width": width, "height": height} | exact
 
 
 def _in_model_shape(part: Samples, spec: InputSpec | None) -> Array | list[Array]:

@@ -95,9 +95,7 @@ def test_a_table_is_shown_by_its_columns(console, tmp_path):
     expect(page.locator("main img, main canvas")).to_have_count(0)
 
 
-@pytest.mark.parametrize(
-    ("shape", "classes"), [((3, 5), 3), ((420, 2, 3, 4), 210)]
-)
+@pytest.mark.parametrize(("shape", "classes"), [((3, 5), 3), ((420, 2, 3, 4), 210)])
 def test_models_of_arrays(console, service, tmp_path, shape, classes):
     """One vector a class, and tensors in too many classes for a matrix."""
     labels = np.arange(shape[0]) % classes
@@ -175,3 +173,14 @@ def test_a_normal_class_and_its_threshold(console, service, folder):
     console.press("Back to the trained one")
     expect(console.region("Threshold")).to_contain_text("that training chose")
     assert console.model("console-parts")["threshold"] == trained
+
+
+def test_previews_keep_the_index_of_their_answers(service):
+    table = "a,b,label\n" + "".join(f"{n},{n % 2 * 9}.5,{'xy'[n % 2]}\n" for n in range(3, 60, 5))
+    service.train("console-gaps", [("rows.csv", table.encode())], keep_columns="a")
+    request = {"files": {"files": ("new.csv", b"a,b\n1,\n2,9.5\n")}}
+    query = {"model": "console-gaps", "skip_incomplete": True}
+    (answer,) = service.client.post("/predict", params=query, **request).json()["predictions"]
+    shown = service.client.post("/preview/samples", params=query | {"limit": 9}, **request).json()
+    assert shown["samples"] == [{"index": answer["index"], "row": [["a", 2], ["b", 9.5]]}]
+    assert answer["index"] == 1

@@ -7,6 +7,7 @@ export const PAGE = 250;
 const MAP_SIDE = 640;
 const LARGE_SIDE = 1024;
 const THUMBNAIL_SIDE = 192;
+const MOST_PIXELS = 60e6;
 
 export class Batch {
   #pages = new Map();
@@ -53,14 +54,24 @@ export class Batch {
     });
   }
 
-  /** Resolves to an input as {row}, or as {image, width, height} with the file `sent` or its `values`. */
+  /**
+   * Resolves to an input as {row}, or as {image, width, height}. If it is there in full detail, it
+   * also has `sent`, a file of it alone, or `values`, its numbers.
+   */
   async input({ index, source }, { large = false } = {}) {
     const sent = this.#loneFiles.get(source);
     const image = sent && (await imageOf(sent.file, source).catch(() => null));
     if (image) return { image, width: image.naturalWidth, height: image.naturalHeight, sent };
-    const preview = await (large && !this.model.isTable
-      ? this.#large(index, sent)
-      : this.#small(index));
+    if (large && sent && !this.model.isTable) return this.#large(0, source, sent);
+    const small = await this.#small(index);
+    if (small.row) return small;
+    // To give one picture of an archive large, the service holds all of them so.
+    const pixels = this.byInput.size * Math.min(small.width * small.height, LARGE_SIDE ** 2);
+    return large && pixels <= MOST_PIXELS ? this.#large(index, source) : pictureIn(small, source);
+  }
+
+  async #large(offset, source, sent) {
+    const [preview] = await this.#previews({ max_side: LARGE_SIDE, offset }, sent && [sent]);
     if (preview.row) return preview;
     const converted = { name: "sample.png", file: blobOf(preview.picture) };
     return {
@@ -70,11 +81,6 @@ export class Batch {
     };
   }
 
-  async #large(index, sent) {
-    const query = { max_side: LARGE_SIDE, offset: sent ? 0 : index };
-    return (await this.#previews(query, sent && [sent]))[0];
-  }
-
   async #small(index) {
     const offset = index - (index % PAGE);
     if (!this.#pages.has(offset)) {
@@ -82,7 +88,7 @@ export class Batch {
       page.catch(() => this.#pages.delete(offset));
       this.#pages.set(offset, page);
     }
-    return (await this.#pages.get(offset))[index - offset];
+    return (await this.#pages.get(offset)).find((one) => one.index === index);
   }
 
   /** Resolves to an image of what drove an answer, or for a row, to a weight for each number. */

@@ -7,6 +7,8 @@ import { captioned, framed } from "../ui/pictures.js";
 import { later } from "../ui/problems.js";
 import { marksOf, scoreGauge, verdict } from "./verdict.js";
 
+const TOO_MANY = "The archive is large. Choose this picture by itself to see its heat map.";
+
 export function answerDetail(answer, batch, scale) {
   const { model } = batch;
   const { error, is_anomaly, top = [], source } = answer;
@@ -46,7 +48,10 @@ function pictureView(input, answer, batch) {
   const mapView = (image) => captioned(framed({ ...input, image }), whyOf(answer));
   // The face network judges a face as a whole.
   const isMapped = canExplain(answer, batch) && batch.model.report.params.features !== "face";
-  return [captioned(framed(input, marks), null), isMapped && later(map, mapView)];
+  return [
+    captioned(framed(input, marks), null),
+    isMapped && (input.sent ? later(map, mapView) : hint(TOO_MANY)),
+  ];
 }
 
 function rowView(input, answer, batch) {

@@ -21,7 +21,8 @@ export function predictOnlyPage(reference, onNewKey) {
       html(
         "p",
         {},
-        "This key allows only predictions: you can try a model whose name you know, and compare faces. Training, and seeing or changing models, need the main key.",
+        "This key allows only predictions: you can try a model whose name you know, and compare " +
+          "faces. Training, and seeing or changing models, need the main key.",
       ),
       row(button("Enter the main key", changeKey)),
     ),

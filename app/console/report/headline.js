@@ -51,7 +51,7 @@ export async function headline(model) {
       rates.alarms,
       `of ${terms.good} get “${terms.flagged}”${likely(rates.alarmInterval)}`,
     ),
-    share("Strangers missed", rates.strangers, "are taken for a known one"),
+    share("Strangers missed", rates.strangers, "of those in no class get a name anyway"),
     ["Samples", whole(n_samples), kinds],
   ]);
 }

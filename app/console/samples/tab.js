@@ -54,7 +54,14 @@ export async function samplesTab(first) {
   const follow = async (model) => {
     page = await listSamples(model, { suspect: true, limit: 1 });
     gallery.model = model;
+    // The lists outlive their sections, so the first on screen can keep its place.
+    const topOf = (element) => element.getBoundingClientRect().top;
+    const anchor = [...tab.querySelectorAll(".samples > .stack")].find(
+      (list) => list.getBoundingClientRect().bottom > 0,
+    );
+    const before = anchor && topOf(anchor);
     show();
+    if (anchor?.isConnected && topOf(attention) < 0) scrollBy(0, topOf(anchor) - before);
     if (document.activeElement === document.body) tab.focus({ preventScroll: true });
   };
   const onversion = (event) => {

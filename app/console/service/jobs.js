@@ -104,8 +104,10 @@ function report(job, words = outcomeOf(job), next) {
 }
 
 /**
- * Run a job. Resolves to it if it succeeded. While `place` is on the page, a failure is shown there.
- * request: as for `call`. about: {title, done(job): words, next(job): hash, retry(fields), onRefusal(error)}
+ * Run a job, and resolve to it if it succeeded. A failure is shown in `place`, or in the activity
+ * strip once that has left the page. request: as for `call`.
+ * done(job) gives the words for a success, and next(job) the page to open. retry(fields) runs it
+ * again. onRefusal(error) returns true if it deals with the error itself.
  */
 export async function runJob(
   place,

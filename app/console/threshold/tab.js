@@ -34,7 +34,9 @@ export async function thresholdTab(model) {
       terms,
       onMove,
     );
-    const advice = `No sample could be held out, so there are no scores yet. Add more samples to the model, or try ${terms.good} below.`;
+    const advice =
+      "No sample could be held out, so there are no scores yet. " +
+      `Add more samples to the model, or try ${terms.good} below.`;
     fill(place, !good.length && notice(advice), slider.element);
     slider.moveTo(threshold);
   };
@@ -64,7 +66,9 @@ export async function thresholdTab(model) {
       draw();
       place.scrollIntoView({ block: "nearest" });
     });
-  const meaning = `Each sample gets a score for how odd it is. Lower the threshold to catch more ${terms.bad}, or raise it for fewer false alarms.`;
+  const meaning =
+    "Each sample gets a score for how odd it is. " +
+    `Lower the threshold to catch more ${terms.bad}, or raise it for fewer false alarms.`;
   return [
     card("Threshold", hint(meaning), place, row(save, suggest, reset, words), status),
     div("grid", scoresCard("good"), scoresCard("bad")),
@@ -85,9 +89,7 @@ function scoringCard(model, name, onScores) {
       const scores = predictions.map((one) => one.anomaly_score).filter((one) => one !== null);
       fill(
         status,
-        hint(
-          `${counted(scores.length, "score")} from your last choice ${scores.length === 1 ? "is" : "are"} in the chart.`,
-        ),
+        hint(`The chart now includes ${counted(scores.length, "sample")} from here.`),
         skippedView(skipped),
       );
       onScores(scores);

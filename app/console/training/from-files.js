@@ -12,7 +12,7 @@ const LAYOUTS = [
   ["Tables and arrays", "CSV, Excel, Parquet, NumPy and MATLAB files train as they are."],
 ];
 
-/** Returns {element, upload(): {files, fields}, isSettled()}. onChange(name) follows each choice. */
+/** Returns {element, upload(): {files, fields}, isSettled()}. onChange gets a name for the set. */
 export function fromFiles(onChange) {
   const preview = new Preview();
   const chosen = div("stack");

@@ -71,7 +71,7 @@ function newDraft() {
   const start = async (mended = {}) => {
     if (place.inert || !source.isSettled()) return;
     options.take(mended);
-    // The next model can be begun meanwhile. This draft comes back if its training does not succeed.
+    // Another model can be begun meanwhile. This draft comes back unless its training succeeds.
     [draft, place.inert, submit.ariaDisabled] = [null, true, true];
     const job = await train().catch((error) => showProblem(status, error, start));
     [place.inert, submit.ariaDisabled] = [false, null];

@@ -51,7 +51,7 @@ async def preview_samples(request: Request) -> Response:
             sample_previews,
             spec=stored.model.input_spec if stored else None,
             side=fields.max_side,
-            wanted=slice(fields.offset, fields.offset + fields.limit),
+            wanted=range(fields.offset, fields.offset + fields.limit),
         )
         return json_response({"samples": await call.read_apart(reading, read)})
 
