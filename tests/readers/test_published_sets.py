@@ -122,6 +122,12 @@ def test_class_folders_beside_tables():
     assert (found.labels, found.test.labels) == (["x", "y"], ["y"])
 
 
+def test_a_split_column_may_mark_files_as_unused():
+    rows = ("a,x,train", "b,y,train", "c,x,test", "d,y,unused")
+    found = read(pictures(*(f"{one}.png" for one in "abcd")) | {"m.csv": csv("f,label,at", *rows)})
+    assert (found.labels, found.test.labels) == (["x", "y"], ["x"])
+
+
 def test_tables_may_share_the_files_among_them():
     tables = {"labels.csv": csv("file,label", "a,x"), "more.csv": csv("b,y")}
     assert read(pictures("a.png", "b.png") | tables).labels == ["x", "y"]

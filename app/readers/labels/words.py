@@ -32,10 +32,10 @@ def split_of_cell(cell: str) -> str | None:
 
 def is_split_column(key: str, cells: set[str]) -> bool:
     """key: its header, in lower case. cells: those that are filled."""
-    parts = set(map(split_of_cell, cells))
+    parts = list(map(split_of_cell, cells))
     if key in ("split", "set", "subset", "usage"):
         return any(parts)
-    return all(parts) and parts > {"train"}
+    return parts.count(None) < 2 and set(parts) - {None} > {"train"}  # one may be `unused`
 
 
 def split_and_role(key: str) -> tuple[str | None, str]:

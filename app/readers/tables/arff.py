@@ -23,7 +23,8 @@ def arff_grid(name: str, content: bytes, encoding: str | None, allowance: Allowa
         allowance.check_room(name, array_bytes(name, shape, 8, allowance.limits) * CELL_BYTES // 8)
         rows = [(at, list(map(cell_text, row))) for at, row in enumerate(file["data"], 1)]
     except arff.ArffException as error:
-        raise DataError(f"{name} is not valid ARFF ({str(error)[:200]}): correct it.") from None
+        cause = str(error).replace(" at line -1", "")[:200]  # it does not count rows of data
+        raise DataError(f"{name} is not valid ARFF ({cause}): correct it.") from None
     grid = Grid.of(name, rows, names, typed=True)
     if isinstance(file["attributes"][-1][1], list):  # Weka's class is the last attribute
         grid.label = len(names) - 1
