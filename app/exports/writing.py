@@ -1,12 +1,13 @@
 """Making an export, a piece at a time, so that its size does not matter."""
 
 import io
+import math
 import time
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import groupby
+from itertools import groupby, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 import numpy as np
@@ -24,12 +25,22 @@ from tensormachines.core.samples import Array
 
 # Small files are sent together, as each piece costs a round trip between threads.
 _PIECE_BYTES = 2**20
+_RUN_BYTES = 4 * 2**20
+_WORKING_BYTES, _BYTES_A_SAMPLE = 10 * _RUN_BYTES, 500
 
 Member = tuple[str, Array | bytes]
 
 
-def export(store: Store, reference: str, with_samples: bool) -> tuple[str, Iterator[bytes]]:
-    """A name for the zip, and its pieces. What can be refused is refused before the first."""
+class Export(NamedTuple):
+    """file: a name for the zip. memory: the bytes that making its pieces takes."""
+
+    file: str
+    pieces: Iterator[bytes]
+    memory: int
+
+
+def export(store: Store, reference: str, with_samples: bool) -> Export:
+    """What can be refused is refused before the first piece."""
     listed = gallery(store, reference) if with_samples else None
     ref = listed.ref if listed else store.resolve(reference)
     stored, kept = store.read(ref), store.models.kept_threshold(ref)
@@ -40,7 +51,9 @@ def export(store: Store, reference: str, with_samples: bool) -> tuple[str, Itera
             f"Version {ref.version} of {ref.name!r} came without its samples: leave `samples` out."
         )
     members = _members(store, stored, kept and kept.asked, listed)
-    return f"{ref.name}-v{ref.version}.zip", _zipped(members)
+    memory = stored.model.nbytes
+    memory += _WORKING_BYTES + _BYTES_A_SAMPLE * len(listed.held) if listed else 0
+    return Export(f"{ref.name}-v{ref.version}.zip", _zipped(members), memory)
 
 
 def _without_sources(model: Model) -> Model:
@@ -92,22 +105,21 @@ def _members(
 
 
 def _sample_runs(store: Store, listed: Gallery) -> Iterator[tuple[layout.SampleTable, Array]]:
-    """Each run is of one shape and type, and from one pack, which bounds its size."""
+    """Each run is of one shape and type, and from one pack."""
     name, left = listed.ref.name, set(listed.held)
     while paths := store.models.samples.packs_holding(name, left):
         before = len(left)
         for path in paths:
             try:
-                runs = list(_runs_of(path, left, listed))
+                for table, values in _runs_of(path, left, listed):
+                    left.difference_update(table["ids"])
+                    yield table, values
             except DamagedError:
                 # A job may have rewritten the pack meanwhile, under another name.
                 if path in _packs_once_settled(store, name, left):
                     raise
                 before += 1
                 break
-            for table, values in runs:
-                left.difference_update(table["ids"])
-                yield table, values
         if len(left) == before:
             break
     if left:
@@ -126,7 +138,7 @@ def _runs_of(
     digests = dict(zip(pack.ids, pack.digests, strict=True))
     pairs = zip(pack.ids, pack.read_values(), strict=True)
     samples = ((one, _in_detail(pack, one, values)) for one, values in pairs if one in wanted)
-    for _, run in groupby(samples, lambda pair: (pair[1].shape, pair[1].dtype)):
+    for run in _short_runs(samples):
         ids, values = map(list, zip(*run, strict=True))
         labels, groups, sources, no_face = map(
             list, zip(*map(listed.held.__getitem__, ids), strict=True)
@@ -142,6 +154,13 @@ def _runs_of(
             digests=[digests[sample].hex() for sample in ids],
         )
         yield table, np.array(values)
+
+
+def _short_runs(samples: Iterator[tuple[int, Array]]) -> Iterator[list[tuple[int, Array]]]:
+    for (shape, dtype), alike in groupby(samples, lambda pair: (pair[1].shape, pair[1].dtype)):
+        length = max(1, _RUN_BYTES // (math.prod(shape) * dtype.itemsize))
+        while run := list(islice(alike, length)):
+            yield run
 
 
 def _in_detail(pack: Pack, sample: int, values: Array) -> Array:

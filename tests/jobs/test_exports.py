@@ -7,12 +7,16 @@ import random
 import shutil
 import tracemalloc
 import zipfile
+from contextlib import closing
 
 import numpy as np
 import pytest
 
 import tensormachines
 from benchmarks.people import as_files, lfw
+from tensormachines.app.errors import ConflictError
+from tensormachines.app.exports import writing
+from tensormachines.app.store import Store
 from tensormachines.core.errors import InputError
 from tests.jobs.drawings import room
 from tests.jobs.helpers import add, album, change, png, post
@@ -103,6 +107,7 @@ def test_models_of_networks_answer_the_same(networks_service, tmp_path, monkeypa
 
     bring(service, f"{name}-moved", content := export(service, name))
     assert answers(service, f"{name}-moved", asked) == before
+    assert b".jpg" not in unzipped(content)["manifest.json"]
     monkeypatch.setenv("TENSORMACHINES_NETWORKS", str(shared_networks()))
     (path := tmp_path / "model.zip").write_bytes(content)
     loaded = tensormachines.load(path).predict([photo for _, photo in asked])
@@ -155,6 +160,21 @@ def test_a_model_that_came_with_its_samples_can_grow(service):
     # Coming home, it takes the samples that are there, and those that it lacks stay listed.
     assert bring(service, "home", content)["samples"] == {"already_held": 6}
     assert [in_use for _, _, in_use, _ in listed(service, "home")].count(False) == 4
+
+
+def test_an_export_breaks_off_rather_than_lack_a_sample_that_is_erased_meanwhile(service):
+    rng = np.random.default_rng(0)
+    noise = [png(rng.integers(256, size=(500, 500, 3), dtype=np.uint8)) for _ in range(6)]
+    files = [(f"{'ab'[at % 2]}/{at}.png", one) for at, one in enumerate(noise)]
+    service.train("busy", files[:4], features="raw", crop="none")
+    add(service, "busy", files[4:])
+    store = Store(service.store)
+    with closing(store.database):
+        pieces = writing.export(store, "busy", with_samples=True).pieces
+        assert len(next(pieces)) <= 2**20
+        change(service, "DELETE", "busy/samples/6")
+        with pytest.raises(ConflictError, match="erased during"):
+            list(pieces)
 
 
 def test_a_kept_threshold_goes_along_and_no_other_takes_its_place(service, tmp_path):

@@ -1,6 +1,7 @@
 """Moving a model: GET /models/{name}/export and POST /models/{name}/import."""
 
 import re
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
@@ -8,7 +9,9 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, Field
+from starlette.types import Receive, Scope, Send
 
+from tensormachines.app.exports.writing import Export, export
 from tensormachines.app.http.body import receive
 from tensormachines.app.http.call import Call
 from tensormachines.app.http.openapi import in_query
@@ -43,6 +46,21 @@ class ImportFields(BaseModel):
     wait: bool = Field(default=False, description=SampleFields.model_fields["wait"].description)
 
 
+class _Download(StreamingResponse):
+    """Holds its share of the memory budget for as long as the client reads."""
+
+    def __init__(self, made: Export) -> None:
+        disposition = f'attachment; filename="{made.file}"'
+        headers = {"Content-Disposition": disposition, "Cache-Control": "no-store"}
+        super().__init__(made.pieces, media_type=_ZIP, headers=headers)
+        self._memory = made.memory
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        budget = scope["app"].state.runner.budget
+        with budget.reserve(min(self._memory, budget.total)):
+            await super().__call__(scope, receive, send)
+
+
 @router.get(
     "/models/{name}/export",
     response_class=StreamingResponse,
@@ -56,11 +74,7 @@ def export_model(
     ] = False,
 ) -> Response:
     """One version as a zip of JSON and arrays, for another service or for `load`."""
-    from tensormachines.app.exports.writing import export
-
-    file, pieces = export(request.app.state.store, name, samples)
-    headers = {"Content-Disposition": f'attachment; filename="{file}"'}
-    return StreamingResponse(pieces, media_type=_ZIP, headers=headers)
+    return _Download(export(request.app.state.store, name, samples))
 
 
 @router.post(
@@ -95,7 +109,5 @@ async def _refuse_at_once(request: Request, sent: str, path: Path) -> None:
     call = Call(request)
     memory = min(_CHECKING_BYTES, (call.budget.total - call.budget.job_limit) // 4 + 1)
     check = partial(check_export, sent, path, call.settings, memory, call.budget.job_limit)
-    try:
+    with suppress(OverAllowanceError):  # The job has more memory.
         await call.decode([Upload(sent, path)], check, memory)
-    except OverAllowanceError:
-        return  # The job has more memory.
