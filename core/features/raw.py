@@ -170,6 +170,10 @@ def _table_views(need: Need) -> list[View]:
     shape = options.shape or near_square(length)
     folded = Standardised.fit(need.features.frames, shape, need.centred)
     is_tensor_machine = options.algorithm not in ("auto", "residual") and options.rank != "full"
+    # Folding changes what a kernel compares, even at full rank, so validation should have its say.
+    is_open = options.rank is None and options.algorithm != "ocstm"
+    if is_open and options.kernel_of(options.algorithm) == "rbf":
+        is_tensor_machine = False
     if options.shape or length < 4 or is_tensor_machine or isinstance(options.rank, int):
         return [folded]
     return [replace(folded, shape=(length,)), folded]
