@@ -159,6 +159,14 @@ class Client:
             items += (page := self.call("GET", path, params=query | place)[member])
         return {key: value for key, value in first.items() if key not in ("limit", "offset")}
 
+    def kept_threshold(self, name: str, version: int) -> float | None:
+        """The threshold that a version has in place of its report's, if any."""
+        try:
+            model = self.call("GET", model_path(f"{name}:{version}"))
+        except Failure:  # A later job may have erased the version already.
+            return None
+        return model["threshold"] if model["threshold_is_kept"] else None
+
     def only_model(self) -> str:
         """For a command that names none."""
         try:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from tensormachines.app.cli import terminal
+from tensormachines.app.cli.client import Client
 from tensormachines.app.cli.exits import printable
 from tensormachines.app.cli.terminal import MOST_LISTED, Row, percent, say, score, some
 
@@ -21,16 +22,16 @@ _SAMPLE_COUNTS = {
 _MOST_REGIONS = 3
 
 
-def ended_job(ended: Any, arguments: Namespace) -> None:
+def ended_job(ended: Any, client: Client, arguments: Namespace) -> None:
     if not arguments.json:
-        job(ended)
+        job(ended, client.kept_threshold(ended["model"], ended["version"]))
         return
     for line in _warnings(ended["report"]):
         print(printable(line), file=sys.stderr)
     terminal.as_json(ended)
 
 
-def job(ended: Any) -> None:
+def job(ended: Any, kept_threshold: float | None = None) -> None:
     found, version = ended["report"], f"{ended['model']}:{ended['version']}"
     say(*_warnings(found))
     if not ended.get("made_version", True):
@@ -44,7 +45,7 @@ def job(ended: Any) -> None:
         listed = ", ".join(f"{count} {_SAMPLE_COUNTS.get(name, name)}" for name, count in counts)
         say(f"Samples: {listed}.")
     if found and ended.get("made_version", True):
-        report(found)
+        report(found, kept_threshold)
     if ended.get("erased_versions"):
         erased(ended)
 

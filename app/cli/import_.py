@@ -33,5 +33,6 @@ def run(arguments: Namespace) -> None:
             raise Failure(Exit.USAGE, "Say what the model is to be called, with --name.")
         name, headers = found[1], {"If-None-Match": "*"}  # never replace one that was not named
     path = model_path(name, "import")
-    job = Client.of(arguments).run_job("POST", path, files=files, headers=headers)
-    display.ended_job(job, arguments)
+    client = Client.of(arguments)
+    job = client.run_job("POST", path, files=files, headers=headers)
+    display.ended_job(job, client, arguments)

@@ -65,7 +65,7 @@ def run(arguments: Namespace) -> None:
     if change and arguments.csv:
         raise Failure(Exit.USAGE, "--csv is for lists: leave it out, or use --json.")
     if change in ("rename_class", "remove"):
-        display.ended_job(_change_class(client, arguments), arguments)
+        display.ended_job(_change_class(client, arguments), client, arguments)
         return
     answer, show = _carry_out(client, arguments, change)
     if arguments.csv:

@@ -21,5 +21,6 @@ def request_fields() -> tuple[type, set[str]]:
 
 def run(arguments: Namespace) -> None:
     path = model_path(arguments.model, "retrain")
-    job = Client.of(arguments).run_job("POST", path, params=arguments.fields)
-    display.ended_job(job, arguments)
+    client = Client.of(arguments)
+    job = client.run_job("POST", path, params=arguments.fields)
+    display.ended_job(job, client, arguments)

@@ -66,7 +66,7 @@ def run(arguments: Namespace) -> None:
         raise Failure(Exit.USAGE, "--csv is for lists: leave it out, or use --json.")
     if changes:
         ids = arguments.ids or [one["id"] for one in _chosen(client, arguments, filters)["samples"]]
-        display.ended_job(_change(client, arguments, list(dict.fromkeys(ids))), arguments)
+        display.ended_job(_change(client, arguments, list(dict.fromkeys(ids))), client, arguments)
         return
     found = _chosen(client, arguments, filters)
     if arguments.save:

@@ -47,5 +47,6 @@ def run(arguments: Namespace) -> None:
     path = "/train" if arguments.add_to is None else model_path(arguments.add_to, "samples")
     own = {"name": arguments.name, "add_as": arguments.add_as}
     fields = arguments.fields | {name: value for name, value in own.items() if value is not None}
-    job = Client.of(arguments).run_job("POST", path, fields, gather(arguments.paths))
-    display.ended_job(job, arguments)
+    client = Client.of(arguments)
+    job = client.run_job("POST", path, fields, gather(arguments.paths))
+    display.ended_job(job, client, arguments)
