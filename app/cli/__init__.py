@@ -19,7 +19,7 @@ from tensormachines.app.cli.exits import Exit, Failure, is_full_disk, printable
 
 COMMANDS = {
     "serve": "Run the service.",
-    "demo": "Run the service, train it on handwritten digits and show some answers.",
+    "demo": "Run the service, train it on digits and photos, and show some answers.",
     "train": "Train a model, or add samples to one.",
     "predict": "Get labels and anomaly scores for files.",
     "evaluate": "Measure a model on labelled files.",

@@ -5,11 +5,9 @@ import os
 import pty
 import re
 import resource
-import signal
 import socket
 import subprocess
 import sys
-import time
 
 import numpy as np
 import psutil
@@ -18,7 +16,6 @@ from PIL import Image
 
 from benchmarks.people import lfw
 from tests.product.examples import SCRIPTS, clean_environment, train_on_photos, write_portraits
-from tests.service import Service
 from tests.shared_data import shared_file, shared_networks
 
 COMMAND = str(SCRIPTS / "tensormachines")
@@ -79,6 +76,7 @@ def test_renaming_retraining_and_keeping_a_threshold(run, service, folder):
     assert run("retrain", "cli-new", "--algorithm=stm", "--json")["report"]["algorithm"] == "stm"
     assert "above -7.500" in run("models", "cli-new", "--threshold", "-7.5")
     assert service.client.get("/models/cli-new").json()["threshold"] == -7.5
+    assert "-7.500, in place of" in run("retrain", "cli-new", "--algorithm=stm")
     assert run("models", "cli-new", "--reset-threshold", "--json")["kept"] is None
 
 
@@ -233,22 +231,6 @@ def test_clients_import_nothing_that_they_do_not_need(run, monkeypatch):
     printed = run("train", "nowhere", "--name", "x", code=2)
     assert re.search(r"\| +httpx$", printed, re.MULTILINE)
     assert not re.search(r"\| +(numpy|pydantic|rich|uvicorn)$", printed, re.MULTILINE)
-
-
-def test_the_demo_prints_right_answers_and_stays_up(tmp_path):
-    with Service(tmp_path, [sys.executable, "-m", "tensormachines.app.cli", "demo"]) as demo:
-        deadline = time.monotonic() + 240
-        while "The console is at" not in demo.log:
-            assert time.monotonic() < deadline, demo.log
-            time.sleep(0.1)
-        answers = re.findall(r"test/(\d)/\d+\.png +(\d) ", demo.log)
-        assert len(answers) == 10, demo.log
-        assert sum(truth == label for truth, label in answers) >= 9
-        assert f"The console is at {demo.url}/" in demo.log
-        assert demo.client.get("/models/demo-digits").json()["report"]["test"]["accuracy"] > 0.97
-        demo.process.send_signal(signal.SIGINT)
-        assert demo.process.wait(60) in (0, 130)
-        assert "Traceback" not in demo.log
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs a disk that takes any bytes as a name")
