@@ -1,4 +1,4 @@
-"""Made-up pictures of made-up people, and the programs that these tests need."""
+"""The files that the docs' examples name, and the programs that these tests need."""
 
 import os
 import shutil
@@ -9,6 +9,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image
+
+from benchmarks.people import lfw, opened
 
 SCRIPTS = Path(sysconfig.get_path("scripts"))
 PEOPLE = ("ann", "bob", "eve")
@@ -44,7 +46,7 @@ def write_portraits(folder, person, numbers, suffix="png"):
 
 
 def write_examples(folder):
-    """The files that the docs' examples name. photo.png is one more of ann."""
+    """Made-up pictures of made-up people and parts. photo.png is one more of ann."""
     for person in PEOPLE:
         write_portraits(folder / "photos" / person, person, range(1, 7))
     shutil.make_archive(folder / "photos", "zip", folder / "photos")
@@ -59,9 +61,34 @@ def write_examples(folder):
         (folder / "good").mkdir(exist_ok=True)
         part.save(folder / "good" / f"{number}.png")
     shutil.make_archive(folder / "good", "zip", folder / "good")
+    part.save(folder / "rejected.jpg")
+    (folder / "checked/good").mkdir(parents=True)
+    portrait("part", 9).resize((80, 80)).save(folder / "checked/good/1.png")
     part.paste(0, (30, 30, 40, 36))
     part.save(folder / "part.png")
+    (folder / "checked/faulty").mkdir()
+    part.save(folder / "checked/faulty/1.png")
     return folder
+
+
+def write_people(folder, photo):
+    """The files of the pages on faces. photo(person, number) gives a picture."""
+    files = {"door.jpg": ("ann", 4), "passport.jpg": ("bob", 4), "selfie.jpg": ("bob", 5)}
+    files |= {"today/1.jpg": ("ann", 5), "today/2.jpg": ("bob", 6), "today/3.jpg": ("visitor", 1)}
+    files |= {f"staff/{person}/{n}.jpg": (person, n) for person in PEOPLE for n in (1, 2)}
+    files |= {f"trial/{person}/3.jpg": (person, 3) for person in PEOPLE}
+    files |= {"trial/visitors/1.jpg": ("visitor", 2)}
+    files |= {f"zoe/{n}.png": ("zoe", n) for n in (1, 2, 3)}
+    for name, which in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        photo(*which).save(folder / name)
+    shutil.make_archive(folder / "team", "zip", folder / "staff")
+
+
+def real_photo(person, number):
+    """One of LFW's people stands in for each of ours."""
+    albums = list(lfw("people", "development").values())
+    return opened(albums[(*PEOPLE, "zoe", "visitor").index(person)][number])
 
 
 def train_on_photos(service, folder, name):
