@@ -10,7 +10,7 @@ import numpy as np
 
 from benchmarks import datasets, torch_peer
 from benchmarks.speed.measure import Figure, Row, cpu_seconds, peak_memory
-from benchmarks.speed.people import photos_over_http
+from benchmarks.speed.servers import seconds_a_photo
 from tensormachines.app.resources import cpu_quota
 from tests.service import Service
 
@@ -40,7 +40,7 @@ def rows():
         yield from _training(service, [files[at] for at in train])
         for title, batch, clients in (("one", 1, 2 * cores), (BATCH, BATCH, cores)):
             rounds = [
-                photos_over_http(service, "photos", asked, batch, clients) for _ in range(ROUNDS)
+                seconds_a_photo(service, "photos", asked, batch, clients) for _ in range(ROUNDS)
             ]
             ours, peer = np.median(rounds, axis=0), "DINOv2 in torch"
             yield Row(
