@@ -69,6 +69,9 @@ def test_jobs_run_on_a_cluster(start_dask, start_service, tmp_path):
     assert add(service, "faces", album("eve"))["report"]["classes"] == ["ann", "bob", "eve"]
     assert service.client.delete("/models/faces/classes/ann?wait=true").json()["version"] == 3
     assert recognise(service, "faces", "eve") == "eve"
+    export = service.client.get("/models/faces/export?samples=true").content
+    assert service.client.post("/models/moved/import?wait=true", content=export).status_code == 200
+    assert add(service, "moved", album("kim"))["report"]["classes"] == ["bob", "eve", "kim"]
     refused = post(service, "/train?wait=true", [("notes.bin", b"\0\1\2")])
     assert (refused.status_code, "notes.bin" in refused.json()["detail"]) == (422, True)
 

@@ -90,6 +90,16 @@ def test_each_kind_of_model_answers_the_same(released, service, tmp_path, name):
     released.client.put(f"/models/{name}/current", json={"version": 1})
 
 
+def test_each_released_machine_answers_the_same(start_service, tmp_path):
+    service = start_service(shutil.copytree(STORES / "format-1/store", tmp_path / "store"))
+    expected = json.loads((STORES / "format-1/expected.json").read_text())
+    service.wait(expected["queued"])
+    for name, asked in expected["answers"].items():
+        (path := tmp_path / "model.zip").write_bytes(export(service, name))
+        samples = np.array(expected["samples"][asked["samples"]])
+        assert tensormachines.load(path).predict(samples) == service.predict(name, samples)
+
+
 @pytest.mark.parametrize("kind", ["people", "person", "photo+gradients", "patches"])
 def test_models_of_networks_answer_the_same(networks_service, tmp_path, monkeypatch, kind):
     service, name = networks_service, kind.replace("+", "-")

@@ -94,7 +94,8 @@ def check_real_photos(service):
 
 
 @pytest.mark.parametrize("origin", ["wheel", "git_url"])
-def test_it_installs_and_runs_outside_the_checkout(origin, request, tmp_path, folder):
+def test_it_installs_and_runs_outside_the_checkout(origin, request, tmp_path, folder, monkeypatch):
+    monkeypatch.delenv("PYTHONPATH", raising=False)
     home = tmp_path / "venv"
     venv.create(home, symlinks=True)
     python = home / "bin/python"
