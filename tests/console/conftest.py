@@ -4,7 +4,7 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.console.driver import PATIENCE, Console
+from tests.console.driver import LAPTOP, PATIENCE, Console
 from tests.product.examples import program, write_examples
 
 FLAGS = """--disable-background-networking --disable-component-update --disable-sync --disable-quic
@@ -21,11 +21,15 @@ def film(tmp_path_factory):
 
 
 @pytest.fixture(scope="package")
-def browser(film):
+def tab(film):
+    """One for all the tests, since opening a window costs more than most of them."""
     chromium = program("chromium", "chromium-browser", "google-chrome")
     with sync_playwright() as playwright:
         flags = [*FLAGS, f"--use-file-for-fake-video-capture={film}"]
-        yield playwright.chromium.launch(executable_path=chromium, args=flags)
+        browser = playwright.chromium.launch(executable_path=chromium, args=flags)
+        context = browser.new_context(permissions=["clipboard-read", "camera"])
+        context.set_default_timeout(PATIENCE)
+        yield context.new_page()
 
 
 @pytest.fixture(scope="package")
@@ -39,16 +43,24 @@ def folder(examples, tmp_path):
 
 
 @pytest.fixture
-def console(browser, service, film):
+def console(tab, service, film):
     """Also checks that no script failed, broke the content policy or asked another host."""
-    with browser.new_context(permissions=["clipboard-read", "camera"]) as context:
-        context.set_default_timeout(PATIENCE)
-        faults, addresses = [], []
-        context.on("weberror", lambda fault: faults.append(fault.error))
-        context.on("console", lambda line: "Content Security" in line.text and faults.append(line))
-        context.on("request", lambda request: addresses.append(request.url))
-        console = Console(context.new_page(), service, film)
-        yield console
-        console.expect_plain_words()
+    faults, addresses = [], []
+    listeners = {
+        "pageerror": lambda error: faults.append(error),
+        "console": lambda line: "Content Security" in line.text and faults.append(line),
+        "request": lambda request: addresses.append(request.url),
+    }
+    tab.goto("about:blank")
+    tab.unroute_all()
+    tab.context.set_offline(False)
+    tab.set_viewport_size(LAPTOP)
+    for event, listener in listeners.items():
+        tab.on(event, listener)
+    yield (console := Console(tab, service, film))
+    for event, listener in listeners.items():
+        tab.remove_listener(event, listener)
+    tab.evaluate("localStorage.clear()")
+    console.expect_plain_words()
     assert faults == []
     assert all(re.match(r"(blob:)?http://127\.0\.0\.1:", url) for url in addresses)

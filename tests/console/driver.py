@@ -13,6 +13,7 @@ from playwright.sync_api import expect
 from tests.product.examples import program
 
 PATIENCE = 120_000
+LAPTOP = {"width": 1280, "height": 720}
 PHONE = {"width": 390, "height": 720}
 
 
@@ -24,9 +25,6 @@ class Console:
         self.activity = page.get_by_role("region", name="Activity")
         self.verdict = page.locator(".answer h3")
         self.answers = page.get_by_role("table", name="Answers").locator("tbody tr")
-
-    def another_tab(self):
-        return Console(self.page.context.new_page(), self.service, self._film)
 
     def open(self, model=None, tab=""):
         self.page.goto(f"{self.service.url}/#/" + (f"models/{model}/{tab}" if model else ""))
