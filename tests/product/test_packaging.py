@@ -113,7 +113,7 @@ def test_it_installs_and_runs_outside_the_checkout(origin, request, tmp_path, fo
     with Service(store, command, networks=NETWORKS) as service:
         train_on_photos(service, folder, "installed")
         check_real_photos(service)
-        for path in ("/", "/console/main.js", "/console/digits.zip", "/docs"):
+        for path in ("/", "/console/ui/dom.js", "/console/digits.zip", "/docs"):
             assert service.client.get(path).status_code == 200
     script = (
         "import sys, tensormachines as tm; tm.STM();"
