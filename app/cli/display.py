@@ -68,7 +68,10 @@ def report(found: Row, kept_threshold: float | None = None) -> None:
     classes, test = found["classes"], found.get("test") or {}
     validation, anomaly = found["validation"], found["anomaly"]
     accuracy = _with_interval(validation["accuracy"], validation.get("accuracy_interval"))
-    shape = "x".join(map(str, found["sample_shape"]))
+    features = found["params"].get("features")
+    # A network sees the photos themselves, not the small frames that `sample_shape` describes.
+    of_photos = features in ("face", "photo", "photo+gradients")
+    kind = "photos" if of_photos else "of " + "x".join(map(str, found["sample_shape"]))
     threshold = {
         "threshold": score(anomaly["threshold"]),
         "false alarms to expect": percent(anomaly.get("expected_false_alarm_rate")),
@@ -79,8 +82,8 @@ def report(found: Row, kept_threshold: float | None = None) -> None:
     terminal.facts(
         {
             "algorithm": found["algorithm"],
-            "features": found["params"].get("features"),
-            "samples": f"{found['n_samples']} of {shape}",
+            "features": features,
+            "samples": f"{found['n_samples']} {kind}",
             "cropped to": "the face" if found["crop"] == "face" else None,
             "classes": f"{len(classes)}: {some(classes)}" if classes else "one",
             "labels from": found["labels_from"] if classes else None,

@@ -365,3 +365,8 @@ def test_faults_of_a_label_file_are_told():
     assert "`split` of m.csv was not used" in str(read(THREE | {"m.csv": numbered}).notes)
     assert "not valid JSON" in refusal(THREE | {"m.json": b'[{"file": "a.png", "label": 1},]'})
     assert "`encoding`" in refusal(THREE | {"m.csv": "a.png,café".encode("cp1252")})
+
+
+def test_the_lack_of_labels_is_noted_only_for_a_new_model():
+    assert "count as normal" in str(read(photos("a.png", "b.png")).notes)
+    assert read(photos("a.png", "b.png"), ONE_CLASS).notes == []

@@ -39,9 +39,10 @@ def check_nothing_is_lost(contents: Contents, source: LabelSource) -> None:
         _check_unused(contents)
         if source == "none":
             _check_left_out(contents)
+        if source == "none" and model is None:
             contents.notes.append(
-                "No labels were found: class folders, `labels`, `label_column` or "
-                "`labels_from=names` would give them."
+                "No labels were found, so all samples count as normal. For classes, give class "
+                "folders, `labels`, `label_column` or `labels_from=names`."
             )
 
 
