@@ -34,6 +34,7 @@ def commit(
     if change.version:
         models.drop(name, models.version_numbers(name)[:-keep_versions])
     models.samples.purge(name, change.erasure.ids if change.erasure else ())
+    models.samples.forget_labels(name, change.erasure.labels if change.erasure else [])
     return erased
 
 

@@ -40,6 +40,7 @@ class Draft:
         self.columns: Columns | None = self.base.columns if self.base else None
         self.crop: Crop = self.base.crop if self.base else task.request.fields.get("crop", "auto")
         self.had_classes = bool(self.base and self.base.had_classes)
+        self.keeps_recipe = True
         self.upload: Dataset | None = None
         self.uploaded: list[int] = []
         self.erasure: Erasure | None = None
@@ -90,6 +91,8 @@ class Draft:
     def _version(self, model: Model) -> NewVersion:
         task, report, ids = self.task, model.report, list(self.in_use)
         labels = {*classes_of(self.listing()), *map(label_key, model.classes), *self.named}
+        if not ids and model.normal is not None:
+            labels.add(label_key(model.normal))
         for suspect in report["suspects"]:
             suspect["id"] = ids[suspect["index"]] if suspect["index"] < len(ids) else None
         for sample in (sample for sample in ids if self.held[sample].no_face):

@@ -1,10 +1,12 @@
 """The jobs that change what a model already holds."""
 
+from pathlib import PurePosixPath
+
 from tensormachines.app.jobs.draft import Draft
 from tensormachines.app.jobs.job import JobControl
 from tensormachines.app.jobs.labels import labels_for
 from tensormachines.app.store.changes import Erasure
-from tensormachines.app.store.listing import classes_of, ids_of_class, key_of
+from tensormachines.app.store.listing import Entry, Listing, classes_of, ids_of_class, key_of
 from tensormachines.app.store.thresholds import RATES
 from tensormachines.core.options import ONE_CLASS_ALGORITHMS
 from tensormachines.core.samples import label_key
@@ -45,18 +47,37 @@ def remove_class(draft: Draft, control: JobControl) -> None:
 
 
 def _erase(draft: Draft, ids: list[int], label: str | None) -> None:
-    """Versions from before the model was trained afresh may hold them under other ids."""
-    stored = draft.samples.digests()
+    """Versions from before the model was trained afresh may hold them under other ids.
+
+    There a picture may be smaller, or a row part of a shorter table, so its source counts too.
+    """
+    stored, arrivals = draft.samples.digests(), draft.samples.arrivals()
     digests = {stored[sample] for sample in ids if sample in stored}
-    arrivals = {draft.held[sample]._replace(group=None) for sample in ids}
-    copies = {sample for sample, digest in stored.items() if digest in digests}
-    copies |= {one for one, came in draft.samples.without_originals().items() if came in arrivals}
+    came = {arrivals[sample] for sample in ids if sample in arrivals}
+    came |= {Entry(draft.held[sample].label, None, draft.held[sample].source) for sample in ids}
+    copies = {one for one, digest in stored.items() if digest in digests or arrivals[one] in came}
+    if label is not None:  # a lone folder gives its samples no label
+        unlabelled = (one for one, entry in arrivals.items() if entry.label is None)
+        copies.update(one for one in unlabelled if _folder_key(arrivals[one].source) == label)
     erased = [*ids, *copies - draft.held.keys()]
     draft.counts["erased"] = len(ids)
     for sample in ids:
         del draft.held[sample]
         draft.in_use.pop(sample, None)
-    draft.erasure = Erasure(erased, sorted(digests), label, _forget_categories(draft))
+    former = [one for one in _former_labels(draft, came, arrivals) if one != label]
+    draft.erasure = Erasure(erased, sorted(digests), label, _forget_categories(draft), former)
+
+
+def _folder_key(source: str) -> str:
+    return label_key(PurePosixPath(source).parent.name)
+
+
+def _former_labels(draft: Draft, erased: set[Entry], arrivals: Listing) -> list[str]:
+    """Those that erased samples came under, unless a sample that stays has or had one too."""
+    staying = [*draft.held.values(), *(arrivals[one] for one in draft.held if one in arrivals)]
+    taken = {*(entry.label for entry in staying), draft.options.get("normal"), None}
+    keys = {key_of(entry.label) for entry in erased} - set(map(key_of, taken))
+    return sorted(filter(None, keys))
 
 
 def _forget_categories(draft: Draft) -> bool:

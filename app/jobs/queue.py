@@ -100,7 +100,9 @@ class Queue:
         job_id, sweeper, erased = hashlib.sha256(seed).hexdigest()[:16], self._store.sweeper, None
         with sweeper.transaction():
             with suppress(NotFoundError):
-                return self.rows.get(job_id)
+                if (earlier := self.rows.get(job_id)).model == name:
+                    return earlier
+                raise ConflictError("That `Idempotency-Key` was for another model: use a new one.")
             if self._models.report(job_id):
                 raise ConflictError("That `Idempotency-Key` has made a version: use another.")
             self.check_room()

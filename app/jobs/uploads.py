@@ -87,7 +87,7 @@ def _held_as(
 ) -> list[int | None]:
     assert draft.base
     ids = matches(digests, entries, draft.samples.digests(like=samples), draft.held)
-    if samples.pictures and (reduced := draft.samples.without_originals().keys() & draft.held):
+    if samples.pictures and (reduced := draft.samples.without_originals() & draft.held.keys()):
         old = {one: digest for one, digest in draft.samples.digests().items() if one in reduced}
         as_reduced = _digests_of_format_1(draft.base.model, samples)
         found = matches(as_reduced, entries, old, draft.held)

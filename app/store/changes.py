@@ -63,6 +63,7 @@ class NewVersion:
 class Erasure:
     """The samples that are to go from everything stored, and the key of their class if it goes.
 
+    former_labels: those that the class had before it was renamed or merged.
     is_in_every_version: also in those that do not use the samples, so all earlier ones go.
     """
 
@@ -70,6 +71,11 @@ class Erasure:
     digests: list[bytes]
     label: str | None = None
     is_in_every_version: bool = False
+    former_labels: list[str] = field(default_factory=list)
+
+    @property
+    def labels(self) -> list[str]:
+        return [] if self.label is None else [self.label, *self.former_labels]
 
 
 @dataclass(frozen=True)

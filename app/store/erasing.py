@@ -9,6 +9,7 @@ from tensormachines.app.errors import DamagedError
 from tensormachines.app.store.changes import Erasure
 from tensormachines.app.store.disk import erase, sync_folder
 from tensormachines.app.store.files import read_model_file
+from tensormachines.app.store.listing import key_of
 from tensormachines.app.store.migrations.to_format_2 import pack_of_format_1
 from tensormachines.app.store.packs import SAMPLES_SUFFIX, Pack
 from tensormachines.core.samples import Label, label_key
@@ -16,11 +17,11 @@ from tensormachines.core.samples import Label, label_key
 _ERASED_FILE = {"source": "(erased)", "reason": "It may have named someone who has been erased."}
 
 
-def redacted(report: dict[str, Any], label: str | None) -> dict[str, Any]:
+def redacted(report: dict[str, Any], labels: list[str]) -> dict[str, Any]:
     """Nothing says whose a skipped file was, so the names of all of them go."""
     skipped = report["skipped"]
     # A number as a label names nobody, and is in many a note.
-    names = [one["source"] for one in skipped] + ([label] if label and not label.isdigit() else [])
+    names = [one["source"] for one in skipped] + [one for one in labels if not one.isdigit()]
     notes = [note for note in report["notes"] if not any(_names(note, name) for name in names)]
     return report | {"skipped": [_ERASED_FILE] * len(skipped), "notes": notes}
 
@@ -33,7 +34,7 @@ def erase_from_unlisted(folder: Path, erasure: Erasure) -> None:
     """Only what can be shown to hold none of it stays. Other people's samples are written anew."""
     for path in [path for path in folder.rglob("*") if not path.is_dir() or path.is_symlink()]:
         with suppress(DamagedError):
-            if path.suffix == ".joblib" and _is_other_peoples(path, erasure.label):
+            if path.suffix == ".joblib" and _is_other_peoples(path, erasure.labels):
                 continue
             if path.suffix == SAMPLES_SUFFIX and _keep_the_rest(path, erasure):
                 continue
@@ -43,12 +44,12 @@ def erase_from_unlisted(folder: Path, erasure: Erasure) -> None:
             path.rmdir()
 
 
-def _is_other_peoples(path: Path, label: str | None) -> bool:
-    if label is None:
+def _is_other_peoples(path: Path, labels: list[str]) -> bool:
+    if not labels:
         return False
     model = read_model_file(path).model
     keys = set(map(label_key, model.classes))
-    return bool(keys) and label not in keys and not model.report.get("skipped")
+    return bool(keys) and keys.isdisjoint(labels) and not model.report.get("skipped")
 
 
 def _keep_the_rest(path: Path, erasure: Erasure) -> bool:
@@ -60,7 +61,7 @@ def _keep_the_rest(path: Path, erasure: Erasure) -> bool:
     digests = set(erasure.digests)
 
     def stays(digest: bytes, label: Label | None) -> bool:
-        return digest not in digests and (label is None or label_key(label) != erasure.label)
+        return digest not in digests and key_of(label) not in erasure.labels
 
     rows = zip(pack.ids, pack.digests, pack.labels, strict=True)
     kept = {sample for sample, digest, label in rows if stays(digest, label)}

@@ -150,12 +150,13 @@ class Models:
 
     def erase(self, name: str, erasure: Erasure) -> list[int]:
         """Drop the versions that hold any of it, and blot it out elsewhere. Use a transaction."""
-        versions = self.versions_holding(name, erasure.label, erasure.ids)
+        naming = (self.versions_holding(name, label, []) for label in erasure.labels)
+        versions = sorted({*self.samples.versions_holding(name, erasure.ids)}.union(*naming))
         if erasure.is_in_every_version:
             versions = self.version_numbers(name)[:-1]
         self.drop(name, versions)
         for job in self._db.column("SELECT job FROM versions WHERE model = ?", name):
-            report = json_text(redacted(self.report(job), erasure.label))
+            report = json_text(redacted(self.report(job), erasure.labels))
             self._db.run("UPDATE versions SET report = ? WHERE job = ?", report, job)
         for folder in self._sweeper.unlisted(name):
             erase_from_unlisted(folder, erasure)

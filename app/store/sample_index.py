@@ -1,6 +1,8 @@
 """The database's side of samples: their listings, and the packs that hold them."""
 
 from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -9,7 +11,7 @@ import numpy as np
 from tensormachines.app.errors import DamagedError, NoSpaceError
 from tensormachines.app.store.database import Database
 from tensormachines.app.store.disk import reporting_full_disk
-from tensormachines.app.store.listing import EncodedListing, decode_ids
+from tensormachines.app.store.listing import EncodedListing, decode_ids, key_of
 from tensormachines.app.store.packs import FEATURES_SUFFIX, Pack, PackRow
 from tensormachines.app.store.sweeper import Sweeper
 
@@ -85,6 +87,16 @@ class SampleIndex:
                 if np.isin(ids, list(erased)).any():
                     raise
 
+    def forget_labels(self, name: str, labels: list[str]) -> None:
+        """Samples that have since been relabelled still lie in their packs under the old label."""
+        for file in self.pack_files(name) if labels else ():
+            with suppress(DamagedError):  # as it holds no erased sample, it must not block this
+                pack = Pack.read(path := self._folder / name / file)
+                if erased := {key_of(label) for label in set(pack.labels)} & {*labels}:
+                    kept = [None if key_of(one) in erased else one for one in pack.labels]
+                    self.write_pack(name, replace(pack, labels=kept))
+                    self._drop(name, path)
+
     def _replace(self, name: str, file: str, kept: set[int]) -> None:
         path = self._folder / name / file
         try:
@@ -93,5 +105,8 @@ class SampleIndex:
         except DamagedError:
             if path.suffix != FEATURES_SUFFIX:  # features can be worked out again
                 raise
-        self._db.run("DELETE FROM packs WHERE model = ? AND file = ?", name, file)
+        self._drop(name, path)
+
+    def _drop(self, name: str, path: Path) -> None:
+        self._db.run("DELETE FROM packs WHERE model = ? AND file = ?", name, path.name)
         self._sweeper.discard([path])

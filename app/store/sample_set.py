@@ -65,14 +65,18 @@ class SampleSet:
             for sample, digest in zip(pack.ids, pack.digests, strict=True)
         }
 
-    def without_originals(self) -> dict[int, Entry]:
-        """The pictures that format 1 kept, as they came."""
+    def arrivals(self) -> dict[int, Entry]:
+        """Every stored sample's label and source, as it came."""
         return {
             sample: Entry(label, None, source)
             for pack in self._packs
-            if pack.side is not None and not pack.originals
             for sample, label, source in zip(pack.ids, pack.labels, pack.sources, strict=True)
         }
+
+    def without_originals(self) -> set[int]:
+        """The pictures that format 1 kept."""
+        reduced = (pack for pack in self._packs if pack.side is not None and not pack.originals)
+        return {sample for pack in reduced for sample in pack.ids}
 
     def stored_bytes(self) -> int:
         """The memory that the samples take once they are read, at most."""

@@ -35,10 +35,14 @@ def carried_over(kept: KeptThreshold, old: Model | None, new: Model) -> KeptThre
         return kept
     ordinary = old.anomaly.ordinary
     rate = max(1, int((ordinary > kept.value).sum())) / (len(ordinary) + 1)
-    beyond = kept.value - old.threshold_for(false_alarm_rate=rate)
-    value = new.threshold_for(false_alarm_rate=rate) + beyond
+    value = new.threshold_for(false_alarm_rate=rate)
+    # A face model's score is a cosine and any other's a count of spreads, so no distance passes.
+    if old.hides_strangers == new.hides_strangers:
+        value += kept.value - old.threshold_for(false_alarm_rate=rate)
     return KeptThreshold(value, {"threshold": value})
 
 
 def _scale(model: Model) -> tuple[object, ...]:
+    if model.hides_strangers:  # one person or many
+        return ("face",)
     return model.report["algorithm"], model.report["params"].get("features")

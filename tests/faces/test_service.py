@@ -10,6 +10,7 @@ from benchmarks import datasets
 from benchmarks.cropping import pasted
 from benchmarks.people import albums_of, answers, as_files, in_webcam_frame, lfw, opened, saved
 from tensormachines.app.networks.catalogue import SFACE, YUNET
+from tests.jobs.helpers import add, change
 from tests.networks.hub import Hub
 from tests.shared_data import shared_file, shared_networks
 
@@ -178,3 +179,17 @@ def test_offline_and_then_with_a_hub(start_service, people, tmp_path):
         report = service.start().client.post("/models/lab/retrain?wait=true").json()["report"]
         assert report["params"]["features"] == "face" and not report["warnings"]
         assert labels(service, "lab", [saved(faces[0]), saved(faces[-1])]) == ["new", None]
+
+
+def test_a_kept_threshold_stays_among_face_models_and_fits_their_scale(faces_service, people):
+    def threshold():
+        return faces_service.client.get("/models/gate/threshold").json()["threshold"]
+
+    faces_service.train("gate", as_files({"ann": people["ann"][:3]}))
+    change(faces_service, "PUT", "gate/threshold", threshold=0.55)
+    add(faces_service, "gate", as_files({"bob": people["bob"][:3]}))
+    assert threshold() == 0.55
+    change(faces_service, "POST", "gate/retrain", features="gradients")
+    change(faces_service, "PUT", "gate/threshold", threshold=6)
+    assert change(faces_service, "POST", "gate/retrain")["report"]["params"]["features"] == "face"
+    assert threshold() < 0.8

@@ -262,11 +262,12 @@ def test_a_threshold_is_suggested_kept_carried_over_and_undone(service):
 
 
 def test_a_request_can_be_sent_again_or_only_for_a_new_name(service):
-    def train(**headers):
+    def train(name="keyed", **headers):
         files = [("files", file) for file in album("ann", "bob")]
-        return service.client.post("/train?wait=true&name=keyed", files=files, headers=headers)
+        return service.client.post(f"/train?wait=true&name={name}", files=files, headers=headers)
 
     only_new, key = {"If-None-Match": "*"}, {"Idempotency-Key": "one"}
     first, second = (train(**only_new, **key).json() for _ in range(2))
     assert (second["id"], second["version"]) == (first["id"], 1)
     assert train(**only_new).status_code == 412
+    assert train("another", **key).status_code == 409
