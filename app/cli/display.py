@@ -107,6 +107,8 @@ def _with_interval(share: float | None, interval: Sequence[float] | None) -> str
 def _suspicion(suspect: Row) -> str:
     name = suspect["source"] or f"Sample {suspect['index']}"
     name += f" (id {suspect['id']})" if suspect.get("id") else ""
+    if "predicted" in suspect and suspect["predicted"] == suspect.get("label"):
+        return f"{name} is labelled {suspect['label']} but looks like nobody known."
     if "predicted" in suspect:
         return f"{name} is labelled {suspect.get('label')} but looks like {suspect['predicted']}."
     return f"{name} stands far from the other samples."

@@ -144,7 +144,9 @@ def _show(samples: list[Row], ids: list[int]) -> None:
 
 def _row(one: Row) -> Row:
     suspicion = one["suspect"] and f"odd, at {score(one['anomaly_score'])}"
-    if one["predicted"] is not None:
+    if one["predicted"] is not None and one["predicted"] == one["label"]:
+        suspicion = "looks like nobody known"
+    elif one["predicted"] is not None:
         suspicion = f"looks like {one['predicted']} {percent(one['probability'])}"
     values = [f"{name}={value}" for name, value in (one["values"] or {}).items()]
     more = ["..."] * (len(values) > _MOST_VALUES)

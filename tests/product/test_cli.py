@@ -151,7 +151,10 @@ def test_faces_and_the_warning_of_a_missing_network(run, start_service, folder, 
     assert run("train", "team/ann", "team/bob", settings=there).startswith("Warning: ")
 
     (tmp_path / "networks").symlink_to(shared_networks())
-    run("train", "team/ann", "team/bob", "--name", "team", settings=there)
+    (folder / "team/ann/odd.jpg").write_bytes(next(iter(lfw("strangers").values()))[0])
+    printed = run("train", "team/ann", "team/bob", "--name", "team", settings=there)
+    assert re.search(r"odd\.jpg .* labelled ann but looks like nobody known", printed)
+    assert "nobody known" in run("samples", "team", "--suspect", settings=there)
     printed = run("predict", "team/kim/0.jpg", "--model", "team", settings=there)
     assert re.search(r"kim/0\.jpg +\d\.\d+ +unknown +(ann|bob) ", printed)
     assert "the same person" in run("verify", "team/kim/0.jpg", "team/kim/1.jpg", settings=there)

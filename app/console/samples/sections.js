@@ -30,10 +30,11 @@ export function suspectsSection(gallery, total) {
         {},
         predicted === null
           ? source
-          : [html("b", {}, String(label)), " looks like ", html("b", {}, String(predicted))],
+          : [html("b", {}, String(label)), " looks like ", html("b", {}, like(label, predicted))],
       ),
       edits &&
         predicted !== null &&
+        predicted !== label &&
         button(`Move to ${predicted}`, () => edits.relabel([id], predicted)),
       edits && button("Set aside", () => edits.setAside([id])),
     );
@@ -88,4 +89,9 @@ export function classSection(gallery, { label, total, in_use }) {
   const view = section(String(label ?? "Normal"), about, actions, listOf(gallery, { label }));
   view.classList.toggle("small", total <= MOST_IN_SMALL_CLASS && !gallery.model.isTable);
   return view;
+}
+
+/** A face that is like no enrolled person can still be nearest to its own label. */
+function like(label, predicted) {
+  return predicted === label ? "nobody known" : String(predicted);
 }
