@@ -17,6 +17,7 @@ from tensormachines.app.errors import ConflictError, DamagedError
 from tensormachines.app.exports import layout
 from tensormachines.app.exports.tagged_json import encode
 from tensormachines.app.store import Store, StoredModel
+from tensormachines.app.store.categories import Categories, categories_of
 from tensormachines.app.store.gallery import Gallery, gallery
 from tensormachines.app.store.originals import read_picture
 from tensormachines.app.store.packs import Pack
@@ -76,7 +77,8 @@ def _members(
 ) -> Iterator[Member]:
     count = None
     if listed:
-        for count, (table, values) in enumerate(_sample_runs(store, listed), 1):
+        runs = _sample_runs(store, listed, categories_of(stored.columns))
+        for count, (table, values) in enumerate(runs, 1):
             yield layout.sample_file(count, "json"), orjson.dumps(table)
             yield layout.sample_file(count, "npy"), values
         suspects = [one | {"id": sample} for sample, one in listed.suspects.items()]
@@ -104,14 +106,16 @@ def _members(
     yield from arrays.items()
 
 
-def _sample_runs(store: Store, listed: Gallery) -> Iterator[tuple[layout.SampleTable, Array]]:
+def _sample_runs(
+    store: Store, listed: Gallery, categories: Categories | None
+) -> Iterator[tuple[layout.SampleTable, Array]]:
     """Each run is of one shape and type, and from one pack."""
     name, left = listed.ref.name, set(listed.held)
     while paths := store.models.samples.packs_holding(name, left):
         before = len(left)
         for path in paths:
             try:
-                for table, values in _runs_of(path, left, listed):
+                for table, values in _runs_of(path, left, listed, categories):
                     left.difference_update(table["ids"])
                     yield table, values
             except DamagedError:
@@ -132,11 +136,11 @@ def _packs_once_settled(store: Store, name: str, ids: set[int]) -> list[Path]:
 
 
 def _runs_of(
-    path: Path, wanted: set[int], listed: Gallery
+    path: Path, wanted: set[int], listed: Gallery, categories: Categories | None
 ) -> Iterator[tuple[layout.SampleTable, Array]]:
     pack = Pack.read(path)
     digests = dict(zip(pack.ids, pack.digests, strict=True))
-    pairs = zip(pack.ids, pack.read_values(), strict=True)
+    pairs = zip(pack.ids, pack.values_with(categories), strict=True)
     samples = ((one, _in_detail(pack, one, values)) for one, values in pairs if one in wanted)
     for run in _short_runs(samples):
         ids, values = map(list, zip(*run, strict=True))

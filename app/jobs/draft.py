@@ -8,6 +8,7 @@ from typing import Any
 from tensormachines.app.jobs.job import FRESH_KINDS, Task
 from tensormachines.app.readers import Columns, Dataset
 from tensormachines.app.store.blobs import Spool
+from tensormachines.app.store.categories import Categories, categories_of, width_of
 from tensormachines.app.store.changes import NEW_MODEL_FILE, Change, Erasure, NewVersion
 from tensormachines.app.store.database import json_text
 from tensormachines.app.store.files import Crop, StoredModel, read_model_file, write_model_file
@@ -15,6 +16,7 @@ from tensormachines.app.store.listing import Entry, Listing, classes_of, encode_
 from tensormachines.app.store.sample_set import SampleSet
 from tensormachines.core.model.model import Model
 from tensormachines.core.preprocessing.images import working_side
+from tensormachines.core.preprocessing.input_spec import InputSpec
 from tensormachines.core.samples import Label, Samples, label_key
 
 
@@ -52,6 +54,19 @@ class Draft:
     def side(self) -> int:
         return working_side(self.options.get("shape"))
 
+    @property
+    def categories(self) -> Categories | None:
+        return categories_of(self.columns)
+
+    @property
+    def input_spec(self) -> InputSpec:
+        """That of the base, with room for the categories that its table has gained."""
+        assert self.base
+        spec, categories = self.base.model.input_spec, self.categories
+        if categories is None or (shape := (width_of(categories),)) == spec.given_shape:
+            return spec
+        return replace(spec, given_shape=shape, shape=shape)
+
     def listing(self) -> Listing:
         """Of the samples in use."""
         return {sample: self.held[sample] for sample in self.in_use}
@@ -72,7 +87,9 @@ class Draft:
         new = {self.task.holdings.next_id + at: entries[place] for at, place in enumerate(places)}
         if new:
             some = samples if len(new) == len(samples) else samples.take(places)
-            self.samples.add(new, [digests[place] for place in places], some, self.side)
+            self.samples.add(
+                new, [digests[place] for place in places], some, self.side, self.categories
+            )
         new_ids = iter(new)
         taken = dict(zip([sample or next(new_ids) for sample in ids], entries, strict=True))
         self.uploaded = list(taken)

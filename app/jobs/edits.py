@@ -5,6 +5,8 @@ from pathlib import PurePosixPath
 from tensormachines.app.jobs.draft import Draft
 from tensormachines.app.jobs.job import JobControl
 from tensormachines.app.jobs.labels import labels_for
+from tensormachines.app.readers.tables.encoding import category_key
+from tensormachines.app.store.categories import texts_of
 from tensormachines.app.store.changes import Erasure
 from tensormachines.app.store.listing import Entry, Listing, classes_of, ids_of_class, key_of
 from tensormachines.app.store.thresholds import RATES
@@ -22,6 +24,7 @@ def edit_samples(draft: Draft, control: JobControl) -> None:
         moving = [sample for sample in ids if (sample in draft.in_use) != request.in_use]
         draft.counts["brought_back" if request.in_use else "set_aside"] = len(moving)
         draft.use(draft.in_use.keys() ^ moving)
+        _regain_categories(draft)
         # From now on it is the user's choice, whatever a finder has said.
         draft.held |= {sample: draft.held[sample]._replace(no_face=False) for sample in ids}
 
@@ -65,7 +68,8 @@ def _erase(draft: Draft, ids: list[int], label: str | None) -> None:
         del draft.held[sample]
         draft.in_use.pop(sample, None)
     former = [one for one in _former_labels(draft, came, arrivals) if one != label]
-    draft.erasure = Erasure(erased, sorted(digests), label, _forget_categories(draft), former)
+    is_in_every_version = _forget_categories(draft, set(ids))
+    draft.erasure = Erasure(erased, sorted(digests), label, is_in_every_version, former)
 
 
 def _folder_key(source: str) -> str:
@@ -80,19 +84,29 @@ def _former_labels(draft: Draft, erased: set[Entry], arrivals: Listing) -> list[
     return sorted(filter(None, keys))
 
 
-def _forget_categories(draft: Draft) -> bool:
+def _forget_categories(draft: Draft, ids: set[int]) -> bool:
     """Rid the table's layout of texts that only erased rows had. Says if there were any."""
-    encodings = draft.columns.get("encodings", []) if draft.columns else []
-    if not (draft.base and draft.in_use and any("categories" in one for one in encodings)):
+    if not (draft.columns and draft.in_use and (categories := draft.categories)):
         return False
-    shape, has_changed = draft.base.model.input_spec.given_shape, False
-    is_met = iter(draft.samples.any_nonzero(draft.held, shape).tolist())
-    for encoding in encodings:
-        met = [next(is_met) for _ in encoding.get("categories", encoding["fill"])]
+    kept = draft.samples.categories_met(draft.held, categories)
+    has_changed = any(text for _, text in draft.samples.categories_met(ids, categories) - kept)
+    for at, encoding in enumerate(draft.columns["encodings"]):
         for code, text in enumerate(encoding.get("categories", ())):
-            if not met[code] and text not in ("", blank := f"(erased {code})"):
+            if (at, text) not in kept and text not in ("", blank := f"(erased {code})"):
                 encoding["categories"][code], has_changed = blank, True
     return has_changed
+
+
+def _regain_categories(draft: Draft) -> None:
+    """Rows that a rollback left out may have categories that the served version lacks."""
+    assert draft.base
+    categories = draft.categories
+    if draft.columns and categories and len(draft.base.model.sample_shape) == 1:
+        met = draft.samples.categories_met(draft.in_use, categories)
+        for at, text in sorted(met - texts_of(categories)):
+            known = draft.columns["encodings"][at]["categories"]
+            if category_key(text) not in map(category_key, known):
+                known.append(text)
 
 
 def retrain(draft: Draft, control: JobControl) -> None:

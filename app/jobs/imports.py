@@ -12,6 +12,7 @@ from tensormachines.app.jobs.job import READ_END, TRAIN_END, JobControl
 from tensormachines.app.readers import Upload, deadline
 from tensormachines.app.readers.guards import Allowance
 from tensormachines.app.store import StoredModel, read_model_file
+from tensormachines.app.store.categories import categories_of
 from tensormachines.app.store.changes import Change
 from tensormachines.app.store.identity import matches
 from tensormachines.app.store.originals import Keeper, KeptOriginal
@@ -54,6 +55,8 @@ def _keep_earlier_samples(draft: Draft, new: StoredModel) -> None:
 
 def _sample_kind(stored: StoredModel) -> object:
     model, columns = stored.model, stored.columns
+    if columns and (categories := categories_of(columns)):  # a table may gain categories
+        return columns["names"], [own if isinstance(own, int) else None for own in categories]
     return model.takes_pictures or (model.sample_shape, columns and columns["names"])
 
 
@@ -64,9 +67,11 @@ def _take_in(draft: Draft, files: list[SampleFile]) -> dict[int, int]:
     """
     samples = [sample for file in files for sample in file.samples]
     digests, entries = [one.digest for one in samples], [one.entry for one in samples]
-    held = matches(digests, entries, draft.samples.digests(), draft.held)
+    held = matches(digests, entries, draft.samples.digests_like(None, draft.categories), draft.held)
     if draft.samples.drop_damaged(filter(None, held)):
-        held = matches(digests, entries, draft.samples.digests(), draft.held)
+        held = matches(
+            digests, entries, draft.samples.digests_like(None, draft.categories), draft.held
+        )
     ids = {one.id: own for one, own in zip(samples, held, strict=True) if own}
     new = sorted(one.id for one in samples if one.id not in ids)
     ids |= {sample: draft.task.holdings.next_id + place for place, sample in enumerate(new)}
@@ -111,7 +116,7 @@ def _pack(draft: Draft, file: SampleFile, values: Array, ids: dict[int, int]) ->
         values,
     )
     if file.form == "arrays":
-        return pack
+        return replace(pack, categories=draft.categories)
     if file.form != "pictures":
         return replace(pack, values=list(values), side=draft.side, are_faces=file.form == "faces")
     keep, reduced = Keeper(draft.spool, draft.side), []

@@ -55,7 +55,9 @@ def _samples_in_use(draft: Draft, control: JobControl) -> LabelledSamples:
     base, upload = draft.base, draft.upload
     if base:
         control.hold(min(2 * draft.samples.stored_bytes(), draft.task.memory))
-        samples = draft.samples.samples(list(draft.in_use), draft.side, base.model.input_spec)
+        samples = draft.samples.samples(
+            list(draft.in_use), draft.side, draft.input_spec, draft.categories
+        )
         order = None if samples.pictures else base.model.input_spec.order
     else:
         assert upload

@@ -3,12 +3,14 @@
 from collections import defaultdict
 from pathlib import PurePosixPath
 
+import numpy as np
+
 from tensormachines.app import networks
 from tensormachines.app.jobs.draft import Draft
 from tensormachines.app.jobs.job import ALREADY_HELD, READ_END, JobControl
 from tensormachines.app.jobs.labels import labels_for
 from tensormachines.app.readers import Dataset, ReadFields, ReadOptions, Upload, read_training
-from tensormachines.app.store.identity import digest_of, matches
+from tensormachines.app.store.identity import digest_of, in_grown_files, is_known_by_place, matches
 from tensormachines.app.store.listing import Entry, key_of
 from tensormachines.app.store.originals import Keeper
 from tensormachines.app.store.sample_set import upload_digests
@@ -31,7 +33,8 @@ def start_from(draft: Draft, upload: Dataset) -> None:
     digests = upload_digests(upload.samples, upload.sources)
 
     def reusable() -> list[int | None]:
-        return matches(digests, entries, draft.samples.digests(like=upload.samples), {})
+        stored = draft.samples.digests_like(upload.samples, draft.categories)
+        return matches(digests, entries, stored, {})
 
     if any(ids := reusable()) and draft.samples.drop_damaged(filter(None, ids)):
         ids = reusable()
@@ -45,9 +48,9 @@ def add_samples(draft: Draft, control: JobControl) -> None:
     if draft.task.request.fields.get("crop") == ("none" if draft.base.model.finder else "face"):
         raise OptionError("`crop` must stay as the model was trained: leave it out.", "crop")
     upload = draft.upload = _read(draft, control)
-    samples = draft.base.model.conform(upload.samples)
+    samples = draft.input_spec.conform(upload.samples)
     entries = _entries(upload, labels_for(draft, upload.labels, len(samples)))
-    digests = upload_digests(samples, upload.sources)
+    digests = _digests(draft, samples, upload.sources)
     ids = _held_as(draft, samples, digests, entries)
     known = [place for place, sample in enumerate(ids) if sample in draft.held]
     changes = [_meet_again(draft, ids[place] or 0, entries, place) for place in known]
@@ -58,6 +61,16 @@ def add_samples(draft: Draft, control: JobControl) -> None:
     if count := draft.counts["already_held"]:
         draft.notes.append(ALREADY_HELD.format(count))
     _note_contradictions(draft, digests, entries)
+
+
+def _digests(draft: Draft, samples: Samples, sources: list[str]) -> list[bytes]:
+    digests = upload_digests(samples, sources)
+    if not is_known_by_place(samples):
+        return digests
+    values = np.asarray(samples.values)
+    held = draft.samples.rows(draft.held, values.shape[1:], draft.categories)
+    earlier = in_grown_files(values, sources, *held)
+    return [earlier.get(place, digest) for place, digest in enumerate(digests)]
 
 
 def _meet_again(draft: Draft, sample: int, entries: list[Entry], place: int) -> str | None:
@@ -86,7 +99,8 @@ def _held_as(
     draft: Draft, samples: Samples, digests: list[bytes], entries: list[Entry]
 ) -> list[int | None]:
     assert draft.base
-    ids = matches(digests, entries, draft.samples.digests(like=samples), draft.held)
+    stored = draft.samples.digests_like(samples, draft.categories)
+    ids = matches(digests, entries, stored, draft.held)
     if samples.pictures and (reduced := draft.samples.without_originals() & draft.held.keys()):
         old = {one: digest for one, digest in draft.samples.digests().items() if one in reduced}
         as_reduced = _digests_of_format_1(draft.base.model, samples)
@@ -139,6 +153,7 @@ def _read(draft: Draft, control: JobControl) -> Dataset:
         shape=Options(**draft.options).shape,
         memory=task.memory,
         threads=control.threads(),
+        gains_categories=bool(base and len(base.model.sample_shape) == 1),
     )
     upload = read_training(
         uploads,

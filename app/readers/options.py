@@ -186,6 +186,7 @@ class ReadOptions:
     """prepare: what is kept of each picture. shape: the training option.
 
     memory: the bytes that reading may take.
+    gains_categories: a table's new categories are added to the columns of `model`.
     """
 
     fields: ReadFields = field(default_factory=ReadFields)
@@ -194,3 +195,4 @@ class ReadOptions:
     shape: tuple[int, ...] | None = None
     memory: int = 4 * GIB
     threads: int = 1
+    gains_categories: bool = False

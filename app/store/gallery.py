@@ -4,6 +4,7 @@ from collections.abc import Collection
 from typing import Any, NamedTuple
 
 from tensormachines.app.errors import NotFoundError
+from tensormachines.app.store.categories import Categories
 from tensormachines.app.store.listing import Listing
 from tensormachines.app.store.models import ModelRef
 from tensormachines.app.store.originals import read_picture
@@ -41,14 +42,18 @@ class StoredSample(NamedTuple):
 
 
 def stored_samples(
-    store: Store, name: str, ids: Collection[int], side: int | None = None
+    store: Store,
+    name: str,
+    ids: Collection[int],
+    side: int | None = None,
+    categories: Categories | None = None,
 ) -> dict[int, StoredSample]:
     """side: the longest that pictures need be. Left out, they come in all the detail there is."""
 
     def read() -> dict[int, StoredSample]:
         found, wanted = {}, set(ids)
         for pack in map(Pack.read, store.models.samples.packs_holding(name, ids)):
-            for sample, values in zip(pack.ids, pack.read_values(), strict=True):
+            for sample, values in zip(pack.ids, pack.values_with(categories), strict=True):
                 if sample not in wanted:
                     continue
                 _, detailed = pack.originals.get(sample, (None, None))

@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
-from itertools import groupby
+from itertools import accumulate, groupby
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from tensormachines.core.samples import Array, Samples
 _DIGEST_BYTES = 16
 _POSITION_BYTES = 4
 _LEAST_TELLING_VALUES = 64
+_LEAST_TELLING_ROWS = 3
 _PLACE_IN_FILE = re.compile(r"( row \d+|\[\d+\])$")
 
 
@@ -41,14 +42,59 @@ def digests_of(samples: Samples, sources: Sequence[str]) -> list[bytes]:
     values = samples.values
     if isinstance(values, list):
         return list(map(digest_of, values))
-    if samples.pictures or _is_telling(values.shape[1:]):
+    if not is_known_by_place(samples):
         return list(map(partial(_digest, _kind(values[0])), np.ascontiguousarray(values)))
     digests: list[bytes] = []
-    for _, members in groupby(_PLACE_IN_FILE.sub("", source) for source in sources):
-        count = sum(1 for _ in members)
+    for count in _file_lengths(sources):
         file = digest_of(values[len(digests) : len(digests) + count])[:-_POSITION_BYTES]
         digests += [file + place.to_bytes(_POSITION_BYTES, "little") for place in range(count)]
     return digests
+
+
+def _file_lengths(sources: Sequence[str]) -> list[int]:
+    files = groupby(_PLACE_IN_FILE.sub("", source) for source in sources)
+    return [sum(1 for _ in members) for _, members in files]
+
+
+def is_known_by_place(samples: Samples) -> bool:
+    values = samples.values
+    return not (isinstance(values, list) or samples.pictures or _is_telling(values.shape[1:]))
+
+
+def in_grown_files(
+    values: Array, sources: Sequence[str], digests: list[bytes], stored: Array
+) -> dict[int, bytes]:
+    """By position in an upload, the digests of rows that came before their file was appended to.
+
+    digests, stored: of the rows that are held. All of an earlier file's must be in their places.
+    """
+    places = np.array([int.from_bytes(one[-_POSITION_BYTES:], "little") for one in digests], int)
+    numbers: dict[bytes, int] = {}
+    files = [numbers.setdefault(one[:-_POSITION_BYTES], len(numbers)) for one in digests]
+    found: dict[int, bytes] = {}
+    lengths = _file_lengths(sources) if digests else []
+    for start, count in zip(accumulate(lengths, initial=0), lengths, strict=False):
+        if count > 1:
+            rows = values[start : start + count]
+            met = _in_their_places(rows, stored, places, np.array(files))
+            found |= {start + place: digests[row] for place, row in met.items()}
+    return found
+
+
+def _in_their_places(rows: Array, stored: Array, places: Array, files: Array) -> dict[int, int]:
+    """By place among the rows, the stored one that it is. places, files: (stored row,)."""
+    is_equal = places < len(rows)
+    same = stored[is_equal] == rows[places[is_equal]]
+    is_equal[is_equal] = same.all(axis=tuple(range(1, same.ndim)))
+    whole = np.flatnonzero(np.bincount(files, ~is_equal) == 0)
+    met: dict[int, int] = {}
+    for file in whole[np.argsort(-np.bincount(files)[whole], kind="stable")]:
+        members = np.flatnonzero(files == file)
+        own = dict(zip(places[members].tolist(), members.tolist(), strict=True))
+        if met.keys().isdisjoint(own):
+            met |= own
+    distinct = {rows[place].tobytes() for place in met}
+    return met if len(met) == len(rows) or len(distinct) >= _LEAST_TELLING_ROWS else {}
 
 
 def _is_telling(shape: tuple[int, ...]) -> bool:

@@ -25,6 +25,7 @@ from tensormachines.app.store.blobs import (
     encode_arrays,
     read_blob,
 )
+from tensormachines.app.store.categories import Categories, met_in, rearranged
 from tensormachines.app.store.database import FORMAT, check_format
 from tensormachines.app.store.disk import durable_file
 from tensormachines.app.store.listing import encode_ids
@@ -57,6 +58,7 @@ class Pack:
     side: None unless the samples are pictures. are_faces: format 1 kept only the faces it cut.
     originals: by id, the size of the picture in full detail, and the picture itself unless it is
         the one in `values`. Samples of format 1 have none.
+    categories: what the values of a table's rows stand for, if it has categories.
     extracted: by an extractor's key, then by id.
     """
 
@@ -69,12 +71,20 @@ class Pack:
     are_faces: bool = False
     originals: dict[int, tuple[Size, Blob | None]] = field(default_factory=dict)
     extracted: dict[str, dict[int, Blob]] = field(default_factory=dict)
+    categories: Categories | None = None
 
     def read_values(self) -> Array | list[Array]:
         if not isinstance(self.values, Extent):
             return self.values
         arrays = decode_arrays(read_blob(self.values))
         return arrays[0] if self.side is None else list(arrays)
+
+    def values_with(self, categories: Categories | None) -> Array | list[Array]:
+        """With a table's rows as a version with these categories takes them."""
+        values = self.read_values()
+        if isinstance(values, list):
+            return values
+        return rearranged(values, self.categories, categories)
 
     def is_sound(self) -> bool:
         """Whether its samples and pictures can all be read."""
@@ -96,6 +106,7 @@ class Pack:
 
     def _part(self, places: list[int], covered: list[int]) -> Self:
         values = self.read_values() if places else []
+        values = [values[at] for at in places] if isinstance(values, list) else values[places]
         extracted = {
             key: {sample: blobs[sample] for sample in covered if sample in blobs}
             for key, blobs in self.extracted.items()
@@ -106,7 +117,8 @@ class Pack:
             digests=[self.digests[place] for place in places],
             labels=[self.labels[place] for place in places],
             sources=[self.sources[place] for place in places],
-            values=[values[at] for at in places] if isinstance(values, list) else values[places],
+            values=values,
+            categories=None if isinstance(values, list) else met_in(self.categories, values),
             originals={one: self.originals[one] for one in covered if one in self.originals},
             extracted={key: blobs for key, blobs in extracted.items() if blobs},
         )

@@ -1,7 +1,7 @@
 """The samples of one model as its packs hold them, and those that a job adds."""
 
 from collections import defaultdict
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -10,6 +10,7 @@ import numpy as np
 
 from tensormachines.app.errors import DamagedError
 from tensormachines.app.store.blobs import Blob, Extent, Spool
+from tensormachines.app.store.categories import Categories, are_of_one_table, met_in, texts_of
 from tensormachines.app.store.identity import digests_of
 from tensormachines.app.store.listing import Entry
 from tensormachines.app.store.originals import FeatureCache, KeptOriginal, read_picture
@@ -56,12 +57,23 @@ class SampleSet:
             raise self._damage
         return place
 
-    def digests(self, like: Samples | None = None) -> dict[int, bytes]:
-        """like: only those that can stand for these samples: arrays, or pictures in detail."""
+    def digests(self) -> dict[int, bytes]:
+        return {
+            sample: digest
+            for pack in self._packs
+            for sample, digest in zip(pack.ids, pack.digests, strict=True)
+        }
+
+    def digests_like(self, like: Samples | None, categories: Categories | None) -> dict[int, bytes]:
+        """Of those that can stand for these samples: arrays, or pictures in detail.
+
+        Equal values are the same row only where they stand for the same categories.
+        """
         return {
             sample: digest
             for pack in self._packs
             if like is None or (bool(pack.originals) if like.pictures else pack.side is None)
+            if _is_told_by(pack, categories)
             for sample, digest in zip(pack.ids, pack.digests, strict=True)
         }
 
@@ -82,13 +94,29 @@ class SampleSet:
         """The memory that the samples take once they are read, at most."""
         return sum(pack.values.length for pack in self._packs if isinstance(pack.values, Extent))
 
-    def any_nonzero(self, ids: Container[int], shape: tuple[int, ...]) -> Array:
-        """For each entry of an array of this shape, whether any of these samples has it."""
-        found = np.zeros(shape, bool)
+    def categories_met(self, ids: Collection[int], like: Categories) -> set[tuple[int, str]]:
+        """Those that any of these rows of the table has, each with its feature's position."""
+        met: set[tuple[int, str]] = set()
         for pack in self._packs:
-            if not isinstance(values := pack.read_values(), list) and values.shape[1:] == shape:
-                found |= values[[sample in ids for sample in pack.ids]].any(axis=0)
-        return found
+            if are_of_one_table(pack.categories, like):
+                is_wanted = [sample in ids for sample in pack.ids]
+                met |= texts_of(met_in(pack.categories, np.asarray(pack.read_values())[is_wanted]))
+        return met
+
+    def rows(
+        self, ids: Collection[int], shape: tuple[int, ...], categories: Categories | None
+    ) -> tuple[list[bytes], Array]:
+        """The digests and the values (sample, *shape) of those of these that have the shape."""
+        digests: list[bytes] = []
+        parts = [np.empty((0, *shape), np.uint8)]
+        for pack in self._packs:
+            places = [place for place, sample in enumerate(pack.ids) if sample in ids]
+            if places and pack.side is None and _is_told_by(pack, categories):
+                values = np.asarray(pack.values_with(categories))
+                if values.shape[1:] == shape:
+                    digests += [pack.digests[place] for place in places]
+                    parts.append(values[places])
+        return digests, np.concatenate(parts)
 
     def drop_damaged(self, ids: Iterable[int]) -> bool:
         """Forget the packs of these samples that cannot be read whole. Says if there were any."""
@@ -98,7 +126,14 @@ class SampleSet:
             self._packs[number] = Pack()
         return bool(damaged)
 
-    def add(self, new: dict[int, Entry], digests: list[bytes], samples: Samples, side: int) -> None:
+    def add(
+        self,
+        new: dict[int, Entry],
+        digests: list[bytes],
+        samples: Samples,
+        side: int,
+        categories: Categories | None,
+    ) -> None:
         """Once for a job. side: to which pictures have been reduced."""
         labels, _, sources, _ = map(list, zip(*new.values(), strict=True))
         self._new = Pack(list(new), digests, labels, sources, samples.values)
@@ -112,6 +147,9 @@ class SampleSet:
             for sample, original in zip(new, samples.originals or (), strict=False):
                 if isinstance(original.extracted, FeatureCache):
                     self._caches[sample] = original.extracted
+        else:
+            met = met_in(categories, np.asarray(samples.values))
+            self._new = replace(self._new, categories=met)
         self._include(self._new)
 
     def write(self, folder: Path) -> list[PackRow]:
@@ -122,7 +160,13 @@ class SampleSet:
                 fresh[key][sample] = blob
         return replace(self._new, extracted=fresh).write(folder)
 
-    def samples(self, ids: Sequence[int], side: int, spec: InputSpec | None = None) -> Samples:
+    def samples(
+        self,
+        ids: Sequence[int],
+        side: int,
+        spec: InputSpec | None = None,
+        categories: Categories | None = None,
+    ) -> Samples:
         """side: the longest that pictures are to be.
 
         spec: says their form, which those left from before the model was trained afresh may lack.
@@ -132,13 +176,18 @@ class SampleSet:
             number, position = self._place(sample)
             wanted[number][0].append(row)
             wanted[number][1].append(position)
-        parts = [self._part(self._packs[number], at, side) for number, (_, at) in wanted.items()]
+        parts = [
+            self._part(self._packs[number], positions, side, categories)
+            for number, (_, positions) in wanted.items()
+        ]
         if spec:
             parts = [part if _has_form(part, spec) else spec.conform(part) for part in parts]
         return _interleaved(parts, [rows for rows, _ in wanted.values()])
 
-    def _part(self, pack: Pack, positions: list[int], side: int) -> Samples:
-        values = pack.read_values()
+    def _part(
+        self, pack: Pack, positions: list[int], side: int, categories: Categories | None
+    ) -> Samples:
+        values = pack.values_with(categories)
         if not isinstance(values, list):
             is_whole = positions == list(range(len(values)))
             return Samples(values if is_whole else values[positions])
@@ -157,6 +206,14 @@ class SampleSet:
             cache.update({key: cut[key] for key in cut if key not in cache})
         size, blob = pack.originals.get(sample) or (reduced.shape[:2], None)
         return Original(size, partial(read_picture, blob) if blob else reduced.view, cache)
+
+
+def _is_told_by(pack: Pack, categories: Categories | None) -> bool:
+    """Whether these categories can say all that its samples do."""
+    if pack.categories is None:
+        return categories is None or pack.side is not None
+    is_alike = are_of_one_table(pack.categories, categories)
+    return is_alike and texts_of(pack.categories) <= texts_of(categories)
 
 
 def _has_form(samples: Samples, spec: InputSpec) -> bool:

@@ -20,6 +20,7 @@ from tensormachines.app.jobs.job import JobRequest
 from tensormachines.app.readers import shown_row
 from tensormachines.app.schemas.samples import SampleEdit, SamplePage, SamplesEdit, SampleView
 from tensormachines.app.store import Store, StoredModel
+from tensormachines.app.store.categories import categories_of
 from tensormachines.app.store.gallery import Gallery, gallery, stored_samples
 from tensormachines.app.store.listing import key_of
 from tensormachines.app.store.pictures import as_picture, png_of
@@ -52,9 +53,10 @@ def _views(store: Store, found: Gallery, ids: list[int]) -> list[dict[str, Any]]
 def _rows(store: Store, found: Gallery, ids: list[int]) -> dict[int, dict[str, Any]]:
     """Samples from before the model was trained afresh may not be rows of its table."""
     columns, shape = store.read(found.ref).columns, tuple(found.report["sample_shape"])
+    rows = stored_samples(store, found.ref.name, ids, 1, categories_of(columns))
     return {
         sample: shown_row(columns, values) if columns else _numbered(values)
-        for sample, (values, _) in stored_samples(store, found.ref.name, ids, side=1).items()
+        for sample, (values, _) in rows.items()
         if values.shape == shape
     }
 

@@ -50,7 +50,7 @@ class Encoder:
             if one["kind"] == "category"
         }
         self._codes = {
-            at: {_category_key(text): code for code, text in enumerate(texts)}
+            at: {category_key(text): code for code, text in enumerate(texts)}
             for at, texts in self._spellings.items()
         }
 
@@ -94,7 +94,7 @@ class Encoder:
         return np.array([values[text] for text in texts], float)
 
     def _code(self, at: int, cell: str) -> int:
-        code = self._codes[at].setdefault(_category_key(cell), len(self._spellings[at]))
+        code = self._codes[at].setdefault(category_key(cell), len(self._spellings[at]))
         if code == len(self._spellings[at]):
             self._spellings[at].append(cell)
         return code
@@ -116,9 +116,20 @@ class Encoder:
         common = [self._spellings[at][code] for code in np.argsort(-counts, kind="stable")]
         least = 1 if len(counts) <= _FEW_CATEGORIES else max(3, len(codes) * _LEAST_SHARE)
         common = common[: min(int(np.count_nonzero(counts >= least)) or 1, _MOST_CATEGORIES)]
-        categories = sorted(common, key=_category_key)
+        categories = sorted(common, key=category_key)
         fill = categories.index("" if "" in common else common[0])
         self.encodings[at] = Encoding(kind="category", fill=[fill], categories=categories)
+
+    def gain_categories(self, parts: Sequence[Array]) -> None:
+        """From further training rows. New ones go last, so that the others keep their positions."""
+        for at, texts in self._spellings.items():
+            known = self.encodings[at]["categories"]
+            codes = np.concatenate([part[:, self.starts[at]] for part in parts])
+            counts = np.bincount(codes[np.isfinite(codes)].astype(int), minlength=len(texts))
+            least = 1 if len(texts) <= _FEW_CATEGORIES else max(3, len(codes) * _LEAST_SHARE)
+            common = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts >= least)]
+            new = [texts[code] for code in common if code >= len(known)]
+            known += new[: max(0, _MOST_CATEGORIES - len(known))]
 
     def encode(self, parsed: Array) -> Array:
         """(row, value) to (row, width). An unknown category is zero in all of its columns."""
@@ -126,7 +137,7 @@ class Encoder:
         pieces, done = [], 0
         for at, codes in self._codes.items():
             start, categories = self.starts[at], self.encodings[at]["categories"]
-            known = np.array([codes[_category_key(text)] for text in categories])
+            known = np.array([codes[category_key(text)] for text in categories])
             fill[start] = known[int(fill[start])]
             pieces += [(done, start, None), (start, start + 1, known)]
             done = start + 1
@@ -147,7 +158,7 @@ class Encoder:
         return {at: texts for at, texts in unknown.items() if texts}
 
 
-def _category_key(cell: str) -> str:
+def category_key(cell: str) -> str:
     text = " ".join(unicodedata.normalize("NFKC", cell).split())
     return label_key(text_label(text.rstrip(".") or text)).casefold()
 

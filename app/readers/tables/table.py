@@ -77,10 +77,13 @@ class TableReader:
     def finish(self) -> None:
         if (encoder := self._encoder) is None:
             return
+        training = [part for part, held_out in self._parts if not held_out]
+        parsed = [np.asarray(part.values) for part in training or (one for one, _ in self._parts)]
         if self.options.model is None:
-            training = [part for part, held_out in self._parts if not held_out]
-            training = training or [part for part, _ in self._parts]
-            encoder.fit([np.asarray(part.values) for part in training])
+            encoder.fit(parsed)
+        elif self.options.gains_categories:
+            encoder.gain_categories(parsed)
+        del parsed  # so that each part's memory is freed as it is encoded
         for part, _ in self._parts:
             if encoder.has_categories:
                 self.allowance.keep_array(part.path, (len(part), encoder.width), 8)
