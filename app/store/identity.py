@@ -70,13 +70,13 @@ def in_grown_files(
     """
     places = np.array([int.from_bytes(one[-_POSITION_BYTES:], "little") for one in digests], int)
     numbers: dict[bytes, int] = {}
-    files = [numbers.setdefault(one[:-_POSITION_BYTES], len(numbers)) for one in digests]
+    files = np.array([numbers.setdefault(one[:-_POSITION_BYTES], len(numbers)) for one in digests])
     found: dict[int, bytes] = {}
     lengths = _file_lengths(sources) if digests else []
     for start, count in zip(accumulate(lengths, initial=0), lengths, strict=False):
         if count > 1:
             rows = values[start : start + count]
-            met = _in_their_places(rows, stored, places, np.array(files))
+            met = _in_their_places(rows, stored, places, files)
             found |= {start + place: digests[row] for place, row in met.items()}
     return found
 

@@ -45,7 +45,7 @@ class SampleIndex:
             return []
         rows = self._db.run(
             "SELECT file, ids FROM packs WHERE model = ? AND first_id <= ? AND last_id >= ? "
-            "AND file NOT LIKE ?",
+            "AND file NOT LIKE ? ORDER BY position",
             *(name, max(ids), min(ids), f"%{FEATURES_SUFFIX}"),
         )
         wanted = set(ids)
