@@ -8,7 +8,9 @@ BIN := $(VENV)/bin
 demo: $(VENV)/has-service
 	$(BIN)/tensormachines demo $(ARGS)
 
+# The tests start hundreds of processes, which must not each compile the source.
 test: $(VENV)/has-test
+	$(BIN)/python -m compileall -q app core
 	$(BIN)/python -m pytest -n 2 --dist loadfile $(ARGS)
 
 lint: $(VENV)/has-lint

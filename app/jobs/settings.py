@@ -7,7 +7,7 @@ from pydantic import BaseModel, ByteSize, Field
 from tensormachines.app.resources import cpu_quota, default_memory_budget
 
 
-class JobSettings(BaseModel):
+class JobSettings(BaseModel, defer_build=True):
     workers: int = Field(
         default_factory=lambda: min(cpu_quota(), 4),
         ge=1,

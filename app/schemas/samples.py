@@ -8,6 +8,7 @@ from pydantic_core import from_json
 
 from tensormachines.app.jobs.job import AddAs
 from tensormachines.app.readers.labels.values import checked_labels
+from tensormachines.app.schemas.answering import Answer
 from tensormachines.app.schemas.training import Page, SampleFields
 from tensormachines.app.store.names import NAME_PATTERN, NAME_RULE
 from tensormachines.core.samples import Label
@@ -106,7 +107,7 @@ class ThresholdChoice(JsonBody):
         return self
 
 
-class ThresholdView(BaseModel):
+class ThresholdView(Answer):
     model: str = Field(description="The name of the model.")
     version: int = Field(description="Its version.")
     threshold: float = Field(description="The `anomaly_score` past which `is_anomaly` is set.")
@@ -120,7 +121,7 @@ class ThresholdView(BaseModel):
     )
 
 
-class SampleView(BaseModel):
+class SampleView(Answer):
     id: int = Field(description="It is never given to another sample of the model.")
     label: Label | None = Field(description="Null if the model was trained without labels.")
     source: str = Field(description="The file that it came from, and its place in that.")
@@ -136,7 +137,7 @@ class SampleView(BaseModel):
     values: dict[str, Any] | None = Field(description="A table's row, by the names of its columns.")
 
 
-class ClassCount(BaseModel):
+class ClassCount(Answer):
     label: Label | None = Field(description="Null for samples without one.")
     total: int = Field(description="Its samples.")
     in_use: int = Field(description="Those of them that are in use.")

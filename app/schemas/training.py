@@ -3,17 +3,18 @@
 from datetime import datetime
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import ConfigDict, Field
 
 from tensormachines.app.jobs.job import Kind, Status
 from tensormachines.app.readers import ReadFields
+from tensormachines.app.schemas.answering import Answer
 from tensormachines.core.samples import Label
 
 
 class SampleFields(ReadFields):
     """The fields of a request that starts a job."""
 
-    model_config = ConfigDict(allow_inf_nan=False)
+    model_config = ConfigDict(allow_inf_nan=False, defer_build=True)
 
     wait: bool = Field(
         default=False, description="Answer when the job has ended, rather than at once with 202."
@@ -23,7 +24,7 @@ class SampleFields(ReadFields):
         return self.model_dump(include=set(ReadFields.model_fields), exclude_defaults=True)
 
 
-class Report(BaseModel):
+class Report(Answer):
     """What training found. The methods page of the docs explains each part."""
 
     warnings: list[str] = Field(
@@ -57,7 +58,7 @@ class Report(BaseModel):
     seconds: float = Field(description="The time that reading and training took.")
 
 
-class JobView(BaseModel):
+class JobView(Answer):
     id: str = Field(description="The job's id.")
     kind: Kind = Field(description="What the job does.")
     status: Status = Field(description="The last three are final.")
@@ -91,7 +92,7 @@ class JobView(BaseModel):
     )
 
 
-class Page(BaseModel):
+class Page(Answer):
     total: int = Field(description="How many there are on all pages.")
     limit: int = Field(description="The most on one page.")
     offset: int = Field(description="How many come before this page.")
@@ -101,7 +102,7 @@ class JobPage(Page):
     jobs: list[JobView] = Field(description="The newest first.")
 
 
-class VersionView(BaseModel):
+class VersionView(Answer):
     name: str = Field(description="The name of the model.")
     version: int = Field(description="Counts from 1.")
     current: bool = Field(description="Whether this version answers to the bare name.")
@@ -126,13 +127,13 @@ class ModelView(VersionView):
     versions: list[VersionView] = Field(description="Every version that is kept, oldest first.")
 
 
-class Erased(BaseModel):
+class Erased(Answer):
     model: str = Field(description="The name of the model.")
     erased_versions: list[int] = Field(description="The versions that went.")
     cancelled_jobs: list[str] = Field(description="The jobs that were waiting or running.")
 
 
-class Patterns(BaseModel):
+class Patterns(Answer):
     model: str = Field(description="The name of the model.")
     version: int = Field(description="Its version.")
     labels: list[Label | None] = Field(description="The class of each pattern; null if one-class.")

@@ -28,7 +28,7 @@ GROUPS = {
     "upkeep-digits": "upkeep:digits",
     "upkeep-photos": "upkeep:photos",
 }
-HEADINGS = ("Work", "Ours", "Peer", "Theirs", "Ratio", "Accuracy", "Peak memory")
+HEADINGS = ("Work", "Ours", "Peer", "Theirs", "Ratio", "Goal", "Accuracy", "Peak memory")
 
 
 def amount(value, unit):
@@ -48,6 +48,7 @@ def cells(row):
         row.peer or "",
         amount(row.theirs.value, row.unit) if row.theirs else "",
         f"{ratio:.2f}x" if ratio else "",
+        "" if not row.target else f"{row.target:g}x" if ratio else amount(row.target, row.unit),
         " / ".join(f"{one.accuracy:.1%}" for one in figures if one.accuracy is not None),
         " / ".join(amount(one.memory, "bytes") for one in figures if one.memory),
     )
