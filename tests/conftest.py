@@ -2,11 +2,19 @@ import os
 from contextlib import ExitStack
 
 import pytest
+from threadpoolctl import threadpool_limits
 
 from tests.service import Service
 
 # Tests never download a network: they use those that are here, or a hub of their own.
 os.environ["HF_HUB_OFFLINE"] = "1"
+
+
+@pytest.fixture(scope="session", autouse=True)
+def one_blas_thread():
+    """Its threads spin while they wait, which is very slow beside servers and other tests."""
+    with threadpool_limits(1):
+        yield
 
 
 @pytest.fixture(scope="session")

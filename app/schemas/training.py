@@ -36,6 +36,7 @@ class Report(Answer):
     n_samples: int = Field(description="The number of training samples.")
     sample_shape: list[int] = Field(description="The shape of one sample.")
     classes: list[Label] = Field(description="The labels; empty for a one-class model.")
+    normal: Label | None = Field(description="The label that a one-class model learned, if any.")
     class_counts: list[int] = Field(description="The number of samples of each class.")
     validation: dict[str, Any] = Field(
         description="On held-out samples: accuracy, per-class precision and recall, and the "

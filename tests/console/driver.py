@@ -77,7 +77,8 @@ class Console:
 
     def tab_to(self, target):
         target.wait_for()
-        for _ in range(80):
+        # Once round the page, however many models other tests have put into its list.
+        for _ in range(self.page.locator("*").count()):
             if target.evaluate("element => element === document.activeElement"):
                 return
             self.page.keyboard.press("Tab")
