@@ -73,7 +73,8 @@ def test_records_in_python(service, trees):
 def test_added_records_with_a_new_category(service, trees):
     peat = [one | {"soil": "peat"} for one in RECORDS[:10]]
     job = post(service, f"/models/{trees}/samples?wait=true", samples=peat, labels="ash")
-    assert "peat" in " ".join(job["report"]["notes"])
+    last = job["report"]["n_samples"]
+    assert service.client.get(f"/models/{trees}/samples/{last}").json()["values"]["soil"] == "peat"
     answer = post(service, "/predict", model=trees, samples=[*ASKED, peat[0]])
     assert labels(answer) == ["elm", "oak", "ash"]
 
