@@ -12,7 +12,9 @@ def alike(ours, served):
     assert len(ours) == len(served)
     for one, other in zip(ours, served, strict=True):
         assert one.pop("box", None) == other.pop("box", None)
-        for region, same in zip(one.pop("regions", []), other.pop("regions", []), strict=True):
+        for region, same in zip(
+            *(row.pop("regions", None) or [] for row in (one, other)), strict=True
+        ):
             assert region == pytest.approx(same, abs=1e-5)
         assert one == pytest.approx(other, abs=1e-5)
 
