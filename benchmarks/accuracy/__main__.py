@@ -11,6 +11,7 @@ TABLES = {
     "machines": classes.machine_rows,
     "paper": paper.rows,
     "peers": classes.peer_rows,
+    "bundled": classes.bundled_rows,
     "photos": photos.rows,
     "photo-machines": photos.machine_rows,
     "strangers": anomalies.stranger_rows,

@@ -1,6 +1,8 @@
 """Errors in naming classes: each machine on ORL, and the defaults beside the peers."""
 
 import numpy as np
+from skimage.data import lfw_subset
+from sklearn.datasets import load_digits
 from sklearn.svm import SVC
 
 from benchmarks import datasets
@@ -54,6 +56,13 @@ def _sets():
         yield name, *datasets.uci(name), 0.7, False
 
 
+def _bundled_sets():
+    """Small sets that come with scikit-learn and scikit-image, and ask for no one's identity."""
+    digits, patches = load_digits(), (lfw_subset() * 255).round().astype(np.uint8)
+    yield "Digits, 8x8", (digits.images * 255 // 16).astype(np.uint8), digits.target, 5, False
+    yield "Face or not, 25x25", patches, np.repeat(["face", "other"], len(patches) // 2), 5, True
+
+
 def _svc_on_gradients(samples, labels, train, test):
     rows = Gradients(grid(samples.shape[1:], 9)).transform(Features(samples))
     rows = rows.reshape(len(rows), -1)
@@ -88,12 +97,12 @@ def _mean(runs):
     return {key: np.mean([run[key] for run in runs]) for key in runs[0]}
 
 
-def peer_rows(service, seeds):
+def peer_rows(service, seeds, sets=_sets):
     yield (
         *("Set", "Errors, %", "Best peer", "Ratio", "SVC on gradients"),
         *("Validation − test", "ECE: a split / pooled", "False alarms, %"),
     )
-    for name, samples, labels, share, opencv in _sets():
+    for name, samples, labels, share, opencv in sets():
         # Tables are small, so their splits differ more.
         rounds = range(seeds[0], seeds[0] + len(seeds) * (5 if samples.ndim == 2 else 1))
         splits = [
@@ -116,3 +125,7 @@ def peer_rows(service, seeds):
             f"{ours['calibration']:.3f} / {pooled:.3f}",
             f"{100 * ours['alarms']:.1f}",
         )
+
+
+def bundled_rows(service, seeds):
+    return peer_rows(service, seeds, _bundled_sets)
