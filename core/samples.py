@@ -48,12 +48,13 @@ class Samples:
 
 @dataclass(frozen=True)
 class LabelledSamples:
-    """`labels`, `groups` and `sources` have one entry a sample."""
+    """The other fields have one entry a sample. A mask is True on the defects of its picture."""
 
     samples: Samples
     labels: Sequence[Label] | None
     groups: Sequence[Label] | None = None
     sources: Sequence[str] | None = None
+    masks: Sequence[Array | None] | None = None
 
     def take(self, indices: Sequence[int] | Array) -> "LabelledSamples":
         return LabelledSamples(
@@ -61,6 +62,7 @@ class LabelledSamples:
             self.labels and [self.labels[index] for index in indices],
             self.groups and [self.groups[index] for index in indices],
             self.sources and [self.sources[index] for index in indices],
+            self.masks and [self.masks[index] for index in indices],
         )
 
 

@@ -136,7 +136,9 @@ def _train(
     else:
         assert draft.base
         provenance = Provenance(draft.base.report["labels_from"], (), draft.notes, started)
-    test = upload and upload.test
+    test = None
+    if upload and (part := upload.test):
+        test = LabelledSamples(part.samples, part.labels, sources=part.sources, masks=part.masks)
     compute = _compute(memory, control)
     may_drop_classes = draft.task.request.fields.get("skip_damaged", False)
     may_drop_classes |= bool(draft.erasure)
@@ -146,7 +148,7 @@ def _train(
         options,
         groups=whole.groups,
         sources=whole.sources,
-        test=LabelledSamples(test.samples, test.labels, sources=test.sources) if test else None,
+        test=test,
         previous=_previous(draft),
         cropping=Cropping(draft.crop, may_drop_classes),
         provenance=provenance,

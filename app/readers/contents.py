@@ -121,8 +121,6 @@ class Contents:
             self._decode(picture, samples)
         if paths := self.masks.paths:
             self.samples = [file for file in self.samples if file.path not in paths]
-            for path in paths:
-                self.skip(path, "A mask.")
             self.notes.append(
                 f"{len(paths):,} pictures such as {next(iter(paths))} are masks, and no samples; "
                 "`masks=false` reads them as samples."

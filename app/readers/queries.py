@@ -45,6 +45,8 @@ def read_queries(
         if table.archive is None and "/" not in table.path:
             raise DataError(f"{table.path} is text among pictures or arrays: send it by itself.")
         contents.skip(table.path, "Not a sample.")
+    for path in contents.masks.paths:
+        contents.skip(path, "A mask.")
     return _queries(contents.samples, options, contents.skipped, labelled=False, named=True)
 
 

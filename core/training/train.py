@@ -245,4 +245,5 @@ def _check(
     if test is None or not test.labels:
         return Checks(answers, None)
     compute.progress(1, "testing")
-    return Checks(answers, evaluate(model, test.samples, test.labels, normal, compute=compute))
+    metrics = evaluate(model, test.samples, test.labels, normal, compute=compute, masks=test.masks)
+    return Checks(answers, metrics)

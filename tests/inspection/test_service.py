@@ -59,10 +59,13 @@ def test_regions_and_the_map_lie_in_the_upright_picture(ask):
     assert explained["prediction"]["regions"] == flagged["regions"]
 
 
-def test_masks_give_a_pixel_auc(ask, upload):
+def test_masks_give_a_pixel_auc(ask, upload, service):
     metrics = ask("/evaluate", upload)
     assert metrics["auc"] == metrics["detection_rate"] == 1
     assert metrics["pixel_auc"] > 0.98
+    report = service.client.get("/models/inspected").json()["report"]
+    assert report["test"]["pixel_auc"] == pytest.approx(metrics["pixel_auc"])
+    assert not report["skipped"]
 
 
 def test_numbers_of_a_picture_get_its_answer(ask, service):

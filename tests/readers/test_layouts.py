@@ -111,7 +111,7 @@ def test_without_a_split_folders_are_classes_and_masks_are_not(path):
     }
     found = read(files)
     assert (found.labels, rows_of(found.masks)) == (["good", "crack"], [None, 8])
-    assert found.skipped == [{"source": path, "reason": "A mask."}]
+    assert not found.skipped and f"{path} are masks" in found.notes[0]
     assert len(read(files, masks=False, folder_level=1).labels) == 3
 
 

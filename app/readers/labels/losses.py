@@ -151,7 +151,7 @@ def _raise_if_unreadable(contents: Contents, table: TableFile) -> None:
 
 def _may_hold_labels(contents: Contents, path: str, stems: set[str]) -> bool:
     file = PurePosixPath(path)
-    if path in contents.masks.paths or is_system_file(path) or not file.suffix:
+    if is_system_file(path) or not file.suffix:
         return False
     if path in contents.unread:
         return names_labels(file.stem)
