@@ -13,6 +13,8 @@ from tensormachines.core.samples import Array
 _KEPT_SCORES = 4000
 _MOST_OUTLIERS_OF_FEW = 5
 _NORMAL = NormalDist()
+# With this many scores, their quantile and a normal curve's weigh the same.
+_EVEN_COUNT = 30
 
 
 def softmax(scores: Array, sharpness: float) -> Array:
@@ -76,6 +78,7 @@ class AnomalyScale:
     centre, spread: (signal,). ordinary: held-out scores of ordinary samples, ascending.
     tail: past the highest of them, the rise in score that makes a false alarm e times rarer.
     smoothed: a threshold also heeds the scores around its quantile.
+    shrunk: with few scores, a threshold is drawn towards a normal curve's.
     """
 
     centre: Array
@@ -83,6 +86,7 @@ class AnomalyScale:
     ordinary: Array
     tail: float
     smoothed: bool = False
+    shrunk: bool = False
 
     @classmethod
     def fit(
@@ -114,6 +118,16 @@ class AnomalyScale:
         return np.asarray(held_out_scores > self.ordinary[-1] + 1e-6)
 
     def threshold(self, false_alarm_rate: float) -> float:
+        quantile = self._quantile(false_alarm_rate)
+        if not self.shrunk:
+            return quantile
+        # The highest of a few scores is right on average, but far less steady than their mean.
+        # Scores are in spreads. Each came from a fit on one sample fewer, so they run high.
+        count = len(self.ordinary)
+        normal = float(self.ordinary.mean()) - _NORMAL.inv_cdf(false_alarm_rate) - 1 / count
+        return quantile + (normal - quantile) / (1 + (count / _EVEN_COUNT) ** 2)
+
+    def _quantile(self, false_alarm_rate: float) -> float:
         """A new ordinary sample passes the k-th highest of n scores k times in n + 1."""
         count = len(self.ordinary)
         above = false_alarm_rate * (count + 1)

@@ -32,11 +32,12 @@ _RAREST_COARSE = 2048
 # since the others also react to harmless changes.
 _HANDICAPS = np.array([0.0, 1.25, 3.0])
 _LEAST_SPREADS = np.array([0.5, 1.0, 2.5])
-# With it, four photos of a part give about 6% false alarms where 5% are asked for.
+# Past the highest held-out score, the spreads that make a false alarm e times rarer.
 _TAIL = 0.4
 _TURNED_COPIES, _MOST_DEGREES = 8, 20
-# Another good part is odder than a copy, by about one spread of the signals.
-_COPY_MARGIN = 0.4
+# Another good part is odder than a copy, by about one spread of the signals. With it, one photo
+# gives about 6% false alarms over eight sets where 5% are asked for.
+_COPY_MARGIN = 0.5
 # Where extracting and fitting end, as shares of the progress.
 _EXTRACTED, _FITTED = 0.75, 0.85
 
@@ -66,6 +67,7 @@ def fit_inspection(recipe: Recipe, data: TrainingSet, seed: int) -> Result:
     anomaly = AnomalyScale.fit(
         signals, _HANDICAPS[: len(plans)], _LEAST_SPREADS[: len(plans)], _TAIL
     )
+    anomaly = replace(anomaly, shrunk=True)
     is_each_alone = count == len(np.unique(data.groups))
     method = "none" if not count else "leave-one-out" if is_each_alone else f"{count}-fold"
     return Result(

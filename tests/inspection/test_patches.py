@@ -1,13 +1,17 @@
 """One-class models of patches in the core, with random features in the network's place."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
+from scipy.stats import gumbel_r
 from sklearn.metrics import roc_auc_score
 
 from tensormachines.core.compute import Compute
 from tensormachines.core.errors import NetworkError, OptionError
 from tensormachines.core.features.patches import patch_grid
 from tensormachines.core.machines.scorer import PatchMap
+from tensormachines.core.model.calibration import AnomalyScale
 from tensormachines.core.model.defect_maps import DefectMap, pixel_auc
 from tensormachines.core.model.explain import deviating_regions
 from tensormachines.core.model.model import Model
@@ -66,6 +70,18 @@ def test_a_suspect_does_not_set_the_threshold():
     model = trained([*GOOD, np.zeros(SIZE, np.uint8)])
     assert [one["index"] for one in model.report["suspects"]] == [len(GOOD)]
     assert answers(model, FAULTY).is_anomaly.all()
+
+
+@pytest.mark.parametrize("count", [10, 20, 60, 500])
+def test_a_shrunk_threshold_keeps_its_rate_on_skewed_scores_and_is_steadier(model, count):
+    draws = np.random.default_rng(0).gumbel(0, 0.25, (200, count, 1))
+    scales = [AnomalyScale.fit(one, np.zeros(1), np.full(1, 0.5)) for one in draws]
+    plain, shrunk = (
+        [one.centre + one.spread * replace(one, shrunk=shrunk).threshold(0.05) for one in scales]
+        for shrunk in (False, model.anomaly.shrunk)
+    )
+    assert 0.03 < gumbel_r.sf(shrunk, 0, 0.25).mean() < 0.08
+    assert np.std(shrunk) < np.std(plain)
 
 
 def test_a_tint_is_flagged_by_the_layout_even_where_the_network_is_blind_to_it():
