@@ -48,7 +48,7 @@ class HttpProtocol(HttpToolsProtocol):
         self.app_state = self.app_state | {"connection": {}}
         self._close_if_silent()
 
-    def data_received(self, data: bytes) -> None:
+    def data_received(self, data: bytes | memoryview) -> None:
         self._unset_keepalive_if_required()
         try:
             while data := self._parse(data):
@@ -76,7 +76,7 @@ class HttpProtocol(HttpToolsProtocol):
         """uvicorn starts no request for which this is true."""
         return any(name == b"upgrade" for name, _ in self.headers)
 
-    def _parse(self, data: bytes) -> bytes:
+    def _parse(self, data: bytes | memoryview) -> bytes:
         """What must be parsed anew: a request without its offer, and all that followed it."""
         try:
             self.parser.feed_data(data)
