@@ -21,6 +21,7 @@ class FaceView(View):
     kind: ClassVar[str] = "face"
     name: ClassVar[str] = "face"
     priors: ClassVar[ViewPriors] = priors.RAW
+    identifies: ClassVar[bool] = True
 
     @property
     def extractors(self) -> tuple[Extractor, ...]:

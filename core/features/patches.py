@@ -93,6 +93,7 @@ class Patches(View):
     kind: ClassVar[str] = "patches"
     name: ClassVar[str] = "photo"
     priors: ClassVar[ViewPriors] = ViewPriors({}, ridge=0.1, variant=0)
+    local: ClassVar[bool] = True
 
     @property
     def extractors(self) -> tuple[Extractor, ...]:

@@ -43,6 +43,8 @@ class View(Protocol):
     augments: whether mirrored and shifted copies of the frames are worth training on.
     learns: whether it is fitted to the training samples, which then look a little too ordinary.
     costly: it runs a network, so it is proposed only where the other views leave room for doubt.
+    identifies: it tells who a face is, so a stranger gets no label.
+    local: its tensors are patches, which are scored one by one into a map.
     """
 
     __dataclass_fields__: ClassVar[dict[str, Any]]
@@ -52,6 +54,8 @@ class View(Protocol):
     augments: ClassVar[bool] = False
     learns: ClassVar[bool] = False
     costly: ClassVar[bool] = False
+    identifies: ClassVar[bool] = False
+    local: ClassVar[bool] = False
 
     @property
     def extractors(self) -> tuple[Extractor, ...]:

@@ -13,7 +13,6 @@ from tensormachines.core.compute import Compute
 from tensormachines.core.errors import DataError, OptionError
 from tensormachines.core.faces.finder import FaceFinder
 from tensormachines.core.faces.registry import FINDERS
-from tensormachines.core.features.face import FaceView
 from tensormachines.core.features.inputs import Features
 from tensormachines.core.machines.patches import PatchScorer
 from tensormachines.core.model.calibration import AnomalyScale, softmax
@@ -90,7 +89,7 @@ class Model:
     @cached_property
     def hides_strangers(self) -> bool:
         """Whether it is a face model, which gives no label where `is_anomaly` is set."""
-        return isinstance(self.head.parts[0][0], FaceView)
+        return self.head.parts[0][0].identifies
 
     @cached_property
     def preprocessor(self) -> Preprocessor:

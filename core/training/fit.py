@@ -1,6 +1,5 @@
 """From a recipe and a training set to a calibrated head."""
 
-from tensormachines.core.features.patches import Patches
 from tensormachines.core.selection.dataset import TrainingSet
 from tensormachines.core.selection.recipe import Evidence, Recipe
 from tensormachines.core.training.classifier import fit_classifier
@@ -16,6 +15,6 @@ def fit(recipe: Recipe, data: TrainingSet, seed: int, evidence: Evidence | None 
     """evidence: from selecting on this very set. seed: of the folds."""
     if recipe.family == "classifier":
         return fit_classifier(recipe, data, seed, evidence)
-    if isinstance(recipe.parts[0].view, Patches):
+    if recipe.parts[0].view.local:
         return fit_inspection(recipe, data, seed)
     return _ONE_CLASS_FITS[recipe.family](recipe, data, seed)

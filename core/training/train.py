@@ -9,7 +9,6 @@ import numpy as np
 from tensormachines.core.compute import Compute
 from tensormachines.core.errors import DataError
 from tensormachines.core.features.inputs import Features
-from tensormachines.core.features.patches import Patches
 from tensormachines.core.model.heads import Classifier, Detector, viewed_by
 from tensormachines.core.model.metrics import evaluate
 from tensormachines.core.model.model import Model
@@ -206,7 +205,7 @@ def _fewer_folds(options: Options, data: TrainingSet) -> list[str]:
 
 
 def _mean_tensors(head: Classifier | Detector, features: Features) -> list[Array]:
-    if isinstance(head.parts[0][0], Patches):  # explained by their own map, with nothing hidden
+    if head.parts[0][0].local:  # explained by their own map, with nothing hidden
         return []
     shown = features.take(slice(None, None, -(-len(features) // _SAMPLES_FOR_A_MEAN)))
     return [tensors.mean(axis=0) for tensors in viewed_by(head, shown)]
