@@ -52,8 +52,7 @@ def _unasked(draft: Draft, new: list[str]) -> AddAs:
     assert draft.base
     has_name = bool(classes_of(draft.before)) or _normal_name(draft) != _UNNAMED
     is_of_a_person = has_name and draft.base.model.of_people
-    were_classes = draft.base.had_classes and classes_of(draft.held).keys() >= set(new)
-    if (is_of_a_person or were_classes) and "normal" not in draft.options:
+    if (is_of_a_person or draft.base.had_classes) and "normal" not in draft.options:
         return "class"
     raise OptionError(
         f"The model has one class, and does not know {show_labels(new)}: give `add_as=normal` if "

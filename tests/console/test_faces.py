@@ -24,6 +24,7 @@ def test_enrolling_and_recognising(console, service, tmp_path):
     console.take_photos(room(["zoe"], 0), 1)
     console.take_photos(room(["zoe"], 1), 1)
     console.take_photos(room([], 0), 3)
+    expect(console.field("Label")).to_be_focused()
     page.keyboard.type("zoe\n")
     outcome = console.activity.get_by_text("Added zoe, 2 photos; 3 had no face.")
     console.expect_in_view(outcome)

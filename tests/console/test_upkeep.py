@@ -53,6 +53,7 @@ def test_mending_samples(console, service, folder):
 
     page.get_by_label("Select ann/3.png").check()
     console.press("Relabel")
+    expect(console.field("Label", console.dialog)).to_be_focused()
     page.keyboard.type("Eve\n")
     console.press("Use eve")
     expect(console.activity).to_contain_text("Moved 1 sample to eve.")

@@ -175,8 +175,7 @@ def test_options_that_need_two_classes_rest_while_one_is_left(service, options):
     assert (job["erased_versions"], job["report"]["classes"]) == ([1], [])
     assert "Only one class is left" in " ".join(job["report"]["notes"])
     assert add(service, name, album("ann", first=4))["report"]["n_samples"] == 8
-    assert post(service, f"/models/{name}/samples?wait=true", album("bob")).status_code == 422
-    add(service, name, album("bob"), add_as="class")
+    add(service, name, album("bob"))
     service.train("fresh", album("ann", "bob") + album("ann", first=4), **options)
     assert_same_answers(service, name, "fresh")
 
