@@ -52,7 +52,12 @@ class Console:
         self.button(name, within).click()
 
     def follow(self, name):
-        self.page.get_by_role("link", name=name, exact=True).click()
+        """Waits for a tab to show, since the one that is left may have the same words on it."""
+        link = self.page.get_by_role("link", name=name, exact=True)
+        is_tab = link.evaluate("link => link.closest('.tabs') !== null")
+        link.click()
+        if is_tab:
+            expect(link).to_have_attribute("aria-current", "page")
 
     def choose(self, name, files, within=None):
         with self.page.expect_file_chooser() as chooser:
