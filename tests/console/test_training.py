@@ -86,6 +86,7 @@ def test_classes_from_the_webcam(console, service, tmp_path):
         console.take_photos(np.kron(tile(name, 0), np.ones((2, 2, 1), np.uint8)), count, card)
     console.page.get_by_role("button", name="Take out webcam-2.jpg").click()
     console.follow("Jobs")
+    expect(console.region("Class 1")).to_have_count(0)
     console.follow("New model")
     expect(console.region("Class 1").get_by_role("img")).to_have_count(3)
     console.field("Name").fill("console-webcam")

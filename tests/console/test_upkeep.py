@@ -151,6 +151,7 @@ def test_rolling_back_renaming_and_deleting(console, service, folder):
     console.press("Delete model")
     page.go_back()
     expect(console.dialog).to_have_count(0)
+    expect(console.button("Delete model")).to_have_count(0)
     page.go_forward()
     console.press("Rename")
     console.field("Name").fill("console-renamed")
