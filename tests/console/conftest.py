@@ -60,8 +60,9 @@ def console(tab, service, film):
     yield (console := Console(tab, service, film))
     for event, listener in listeners.items():
         tab.remove_listener(event, listener)
-    if tab.url != "about:blank":  # a test that was skipped opened no page
-        tab.evaluate("localStorage.clear()")
+    if not addresses:  # a test that was skipped opened no page
+        return
+    tab.evaluate("localStorage.clear()")
     console.expect_plain_words()
     assert faults == []
     assert all(re.match(r"(blob:)?http://127\.0\.0\.1:", url) for url in addresses)
