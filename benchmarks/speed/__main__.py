@@ -24,6 +24,7 @@ GROUPS = {
     "inspection-growth": "inspection:growth_rows",
     "photos": "photos:rows",
     "scaling": "scaling:rows",
+    "commands": "commands:rows",
     "upkeep": "upkeep:people",
     "upkeep-digits": "upkeep:digits",
     "upkeep-photos": "upkeep:photos",
