@@ -10,6 +10,7 @@ from PIL import Image, ImageDraw, ImageFilter
 
 from benchmarks.datasets import DATA
 
+PEERS = {"anomaly_dino": "AnomalyDINO", "patchcore": "PatchCore"}
 POOL = 20
 # Five draws of four photos, and all twenty.
 SPLITS = [*np.arange(POOL).reshape(-1, 4).tolist(), list(range(POOL))]
@@ -86,3 +87,13 @@ def with_fault(picture, kind, rng):
     fault = (0.5 * levels, 0.35 * levels, levels * (0.85, 0.8, 0.7), worn)[kind]
     share = np.asarray(mask.filter(ImageFilter.GaussianBlur(0.6 if kind < 2 else 2))) / 255
     return levels + share[..., None] * (fault - levels), np.asarray(mask) > 0
+
+
+def moved(photos, count):
+    """Each is a photo turned, shifted and lit a little differently."""
+    rng = np.random.default_rng(0)
+    for at in range(count):
+        picture = opened(photos[at % len(photos)])
+        shift = rng.integers(-40, 40, 2).tolist()
+        turned = picture.rotate(rng.uniform(-15, 15), Image.Resampling.BILINEAR, translate=shift)
+        yield saved(np.asarray(turned) * np.float32(rng.uniform(0.8, 1.1)), "JPEG")

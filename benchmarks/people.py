@@ -1,4 +1,4 @@
-"""Photos of people for the face benchmarks and tests, and OpenCV's pipeline as their peer.
+"""Photos of people for the face benchmarks and tests.
 
 Every second LFW person, in the order of their names, took no part in development.
 """
@@ -11,8 +11,8 @@ import numpy as np
 from PIL import Image
 
 from benchmarks.cropping import backdrop
-from benchmarks.datasets import DATA, NETWORKS
-from tensormachines.app.networks.catalogue import SFACE, YUNET
+from benchmarks.datasets import DATA
+from benchmarks.peers.opencv import off_centre
 
 PARTS = {"development": slice(0, None, 2), "held out": slice(1, None, 2), "all": slice(None)}
 WEBCAM = (640, 480)
@@ -70,51 +70,10 @@ def answers(service, model, photos, **query):
     files = [("files", (f"{number}.jpg", photo)) for number, photo in enumerate(photos)]
     response = service.client.post("/predict", params={"model": model} | query, files=files)
 
-    def off_centre(answer):
+    def distance(answer):
         box, size = answer.get("box"), opened(photos[answer["index"]]).size
-        return _off_centre(list(box.values()), size) if box else 0
+        return off_centre(list(box.values()), size) if box else 0
 
-    found = sorted(response.raise_for_status().json()["predictions"], key=off_centre, reverse=True)
+    found = sorted(response.raise_for_status().json()["predictions"], key=distance, reverse=True)
     nearest = {answer["index"]: answer for answer in found}
     return [nearest[index] for index in range(len(photos))]
-
-
-def _off_centre(box, size):
-    return np.linalg.norm(np.add(box[:2], np.divide(box[2:4], 2)) - np.divide(size, 2))
-
-
-class OpenCV:
-    """FaceDetectorYN and FaceRecognizerSF, naming the nearest photo past the published threshold.
-
-    The detector's own threshold is lowered from 0.9, at which it would miss more faces.
-    """
-
-    THRESHOLD = 0.363
-
-    def __init__(self):
-        import cv2
-
-        self.cv2 = cv2
-        self.detector = cv2.FaceDetectorYN.create(str(NETWORKS / YUNET.file), "", WEBCAM, 0.8)
-        self.recogniser = cv2.FaceRecognizerSF.create(str(NETWORKS / SFACE.file), "")
-
-    def faces(self, photo):
-        """The picture as BGR, and a row for each face: its box, landmarks and score."""
-        picture = self.cv2.imdecode(np.frombuffer(photo, np.uint8), self.cv2.IMREAD_COLOR)
-        self.detector.setInputSize(picture.shape[1::-1])
-        faces = self.detector.detect(picture)[1]
-        return picture, [] if faces is None else list(faces)
-
-    def embed(self, picture, face):
-        embedding = self.recogniser.feature(self.recogniser.alignCrop(picture, face))[0]
-        return embedding / np.linalg.norm(embedding)
-
-    def embed_all(self, photo):
-        picture, faces = self.faces(photo)
-        return [self.embed(picture, face) for face in faces]
-
-    def embed_middle(self, photo):
-        picture, faces = self.faces(photo)
-        if not faces:
-            return np.zeros(128, np.float32)
-        return self.embed(picture, min(faces, key=lambda f: _off_centre(f, picture.shape[1::-1])))

@@ -4,8 +4,7 @@ import os
 
 import pytest
 
-from benchmarks.datasets import DATA
-from benchmarks.people import NETWORKS
+from benchmarks.datasets import DATA, NETWORKS
 from tensormachines.app.networks.catalogue import DINOV2, SFACE, YUNET
 from tensormachines.app.networks.files import find
 

@@ -4,7 +4,7 @@ import argparse
 import tempfile
 
 from benchmarks.accuracy import anomalies, classes, inspection, paper, people, photos
-from benchmarks.people import NETWORKS
+from benchmarks.datasets import NETWORKS
 from tests.service import Service
 
 TABLES = {

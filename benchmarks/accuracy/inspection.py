@@ -1,12 +1,12 @@
-"""One-class models of photos beside nearest-patch DINOv2, from 4 and 20 good photos."""
+"""One-class models of photos beside AnomalyDINO and PatchCore, from 4 and 20 good photos."""
 
 from functools import partial
 
 import numpy as np
-from joblib import Memory
 from sklearn.metrics import roc_auc_score
 
-from benchmarks import parts, torch_peer
+from benchmarks import parts
+from benchmarks.peers import environments
 
 STEEL = "photos/neu_steel.zip"
 SETS = {
@@ -17,8 +17,6 @@ SETS = {
     "Steel, other surfaces": partial(parts.one_folder, STEEL, "inclusion"),
     "Caltech, other objects": partial(parts.one_folder, "photos/caltech20.zip", "dolphin"),
 }
-# The peer takes seconds a photo, so its answers are kept.
-_peer = Memory(torch_peer.BENCHMARKS.parent / "build" / "peers", verbose=0).cache(torch_peer.call)
 
 
 def _as_files(photos):
@@ -52,34 +50,39 @@ def _on_fault(peaks, masks):
     return np.mean([mask[tuple(np.multiply(at, mask.shape).astype(int))] for at, mask in pairs])
 
 
+def _shown(values, digits):
+    return " / ".join(f"{value:.{digits}f}" for value in values)
+
+
 def rows(service, seeds, sets=SETS):
     """The splits are fixed, and `seeds` only limits how many draws of four are used."""
+    both = " / ".join(["ours", *parts.PEERS.values()])
     yield (
-        *("Set", "Good photos", "AUC", "Peer's AUC", "`ocstm`'s AUC"),
-        *("Faults flagged, %", "False alarms, %", "Peak on the fault, %", "Peer's peak, %"),
+        *("Set", "Good photos", f"AUC: {both}", "`ocstm`'s AUC"),
+        *("Faults flagged, %", "False alarms, %", "Peak on the fault, %"),
     )
     for name in sets:
         found = SETS[name]()
-        theirs = _peer(
-            "anomaly_dino", "inspect", found.pool, parts.SPLITS, found.good + found.faulty
-        )
-        is_faulty = np.arange(len(theirs[0])) >= len(found.good)
-        for places in (range(len(parts.SPLITS) - 1)[: len(seeds)], [-1]):
-            splits = [parts.SPLITS[at] for at in places]
-            peer = np.mean([roc_auc_score(is_faulty, [s for s, _ in theirs[at]]) for at in places])
+        tested, good = found.good + found.faulty, len(found.good)
+        is_faulty = np.arange(len(tested)) >= good
+        peers = [
+            environments.kept_call(peer, "inspect", found.pool, parts.SPLITS, tested)
+            for peer in parts.PEERS
+        ]
+        for splits in (parts.SPLITS[:-1][: len(seeds)], parts.SPLITS[-1:]):
+            theirs = [[draws[parts.SPLITS.index(split)] for split in splits] for draws in peers]
+            aucs = [
+                np.mean([roc_auc_score(is_faulty, [score for score, _ in one]) for one in draws])
+                for draws in theirs
+            ]
             ocstm = np.mean([_ours(service, found, one, algorithm="ocstm")[0] for one in splits])
             auc, caught, alarms = np.mean([_ours(service, found, one) for one in splits], axis=0)
-            peaks = ["", ""]
+            hits = []
             if found.masks:  # of the last draw
-                ours = [_peak(service, photo) for photo in found.faulty]
-                peers = [peak for _, peak in theirs[places[-1]][len(found.good) :]]
-                peaks = [f"{100 * _on_fault(some, found.masks):.0f}" for some in (ours, peers)]
-            figures = (f"{value:.3f}" for value in (auc, peer, ocstm))
+                peaks = [[_peak(service, photo) for photo in found.faulty]]
+                peaks += [[peak for _, peak in draws[-1][good:]] for draws in theirs]
+                hits = [100 * _on_fault(some, found.masks) for some in peaks]
             yield (
-                name,
-                str(len(splits[0])),
-                *figures,
-                f"{100 * caught:.0f}",
-                f"{100 * alarms:.1f}",
-                *peaks,
+                *(name, str(len(splits[0])), _shown([auc, *aucs], 3), f"{ocstm:.3f}"),
+                *(f"{100 * caught:.0f}", f"{100 * alarms:.1f}", _shown(hits, 0)),
             )

@@ -9,7 +9,8 @@ import numpy as np
 
 from benchmarks import datasets
 from benchmarks.accuracy import paper
-from benchmarks.people import OpenCV, albums_of, answers, as_files, in_webcam_frame, lfw
+from benchmarks.peers.opencv import OpenCV
+from benchmarks.people import albums_of, answers, as_files, in_webcam_frame, lfw
 
 ENROLLED = 3
 MACHINES = ("lls-tstm", "nls-tstm", "tstm", "stm")
@@ -18,7 +19,7 @@ PAIRS = 100  # of each kind, for each split
 
 @cache
 def _peer():
-    return cache(OpenCV().embed_middle)
+    return cache(OpenCV(datasets.NETWORKS).embed_middle)
 
 
 def _split(albums, rng, count):
@@ -155,7 +156,7 @@ def _pairs(rng):
 
 def verify_rows(service, seeds):
     yield "Held-out LFW pairs", "Ours, %", "OpenCV, %"
-    peer, right = OpenCV(), []
+    peer, right = OpenCV(datasets.NETWORKS), []
 
     @cache
     def largest(photo):

@@ -4,12 +4,10 @@ from collections import Counter
 from functools import cache
 
 import numpy as np
-from joblib import Memory
 from sklearn.linear_model import LogisticRegression
 
-from benchmarks import datasets, torch_peer
-
-_peer = Memory(torch_peer.BENCHMARKS.parent / "build" / "peers", verbose=0).cache(torch_peer.call)
+from benchmarks import datasets
+from benchmarks.peers import environments
 
 SETS = ("flowers", "caltech20", "neu_steel")
 MACHINES = ("auto", "lls-tstm", "nls-tstm", "tstm", "stm")
@@ -46,7 +44,7 @@ def rows(service, seeds):
     )
     for name in SETS:
         photos, labels = datasets.photo_classes(name)
-        tokens = np.array(_peer("class_token_peer", "all_class_tokens", photos))
+        tokens = np.array(environments.kept_call("class_token", "all_class_tokens", photos))
         for count in (5, 15):
             runs = [_run(service, name, count, seed, "auto") for seed in seeds]
             theirs = 100 * np.mean(

@@ -1,8 +1,7 @@
 """The product beside its peers, in one run: python -m benchmarks.speed [GROUP ...]
 
 Needs the data sets of benchmarks/datasets.py and `pip install -r benchmarks/requirements.txt`.
-MLServer pins other versions of the same libraries, so it gets an environment of its own, made
-on the first run in build/mlserver (or wherever MLSERVER_VENV says).
+Other peers get environments of their own: see benchmarks/peers/environments.py.
 """
 
 import argparse
@@ -17,12 +16,16 @@ GROUPS = {
     "predict": "serving:predict",
     "picture": "serving:picture",
     "start": "serving:start",
-    "busy": "serving:busy",
+    "busy": "busy:rows",
     "people": "people:rows",
     "thousands": "people:scaling_rows",
     "inspection": "inspection:rows",
     "inspection-growth": "inspection:growth_rows",
     "photos": "photos:rows",
+    "served-faces": "served:faces",
+    "served-classes": "served:classes",
+    "served-parts": "served:inspection",
+    "size": "size:rows",
     "scaling": "scaling:rows",
     "commands": "commands:rows",
     "upkeep": "upkeep:people",

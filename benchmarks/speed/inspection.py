@@ -1,4 +1,4 @@
-"""One-class models of photos over HTTP beside nearest-patch DINOv2 in torch, and as they grow."""
+"""One-class models of photos over HTTP beside their peers in torch, and as they grow."""
 
 import io
 import tempfile
@@ -6,9 +6,9 @@ import time
 import zipfile
 
 import numpy as np
-from PIL import Image
 
-from benchmarks import parts, torch_peer
+from benchmarks import parts
+from benchmarks.peers import environments
 from benchmarks.speed.measure import Figure, Row, cpu_seconds, peak_memory
 from benchmarks.speed.servers import seconds_a_photo
 from tensormachines.app.resources import cpu_quota
@@ -41,26 +41,16 @@ def rows():
                 good, some = found.pool[:count], photos[:PHOTOS_FOR_PEER]
                 service.train("parts", _zipped(good))
                 ours = _answering(service, photos)
-                theirs = torch_peer.call("anomaly_dino", "seconds_a_photo", good, some, cpu_quota())
-                work, peer = f"Inspecting {name}, from {count} good photos", "AnomalyDINO"
-                yield Row(work, Figure(ours[0]), peer, Figure(theirs[0]), 3)
-                yield Row("The same in CPU time", Figure(ours[1]), peer, Figure(theirs[1]))
-
-
-def _moved(photos, count):
-    """Each is a photo turned, shifted and lit a little differently."""
-    rng = np.random.default_rng(0)
-    for at in range(count):
-        picture = parts.opened(photos[at % len(photos)])
-        shift = rng.integers(-40, 40, 2).tolist()
-        moved = picture.rotate(rng.uniform(-15, 15), Image.Resampling.BILINEAR, translate=shift)
-        yield parts.saved(np.asarray(moved) * np.float32(rng.uniform(0.8, 1.1)), "JPEG")
+                work = f"Inspecting {name}, from {count} good photos"
+                for peer, title in parts.PEERS.items():
+                    theirs = environments.call(peer, "seconds_a_photo", good, some, cpu_quota())
+                    yield Row(work, Figure(ours[0]), title, Figure(theirs[0]), 3)
 
 
 def growth_rows(counts=(20, 200, 2000)):
     pool = parts.with_masks("toothbrush").pool
     for count in counts:
-        photos = list(_moved(pool, count + PHOTOS))
+        photos = list(parts.moved(pool, count + PHOTOS))
         with tempfile.TemporaryDirectory() as store, Service(store) as service:
             pid = service.process.pid
             started = time.perf_counter(), cpu_seconds(pid)

@@ -4,10 +4,13 @@ import statistics
 import tempfile
 import time
 
+import cv2
 import numpy as np
 from PIL import Image
 
-from benchmarks.people import NETWORKS, OpenCV, as_files, in_webcam_frame, lfw, opened, saved
+from benchmarks.datasets import NETWORKS
+from benchmarks.peers.opencv import OpenCV
+from benchmarks.people import as_files, in_webcam_frame, lfw, opened, saved
 from benchmarks.speed.measure import Figure, Row, in_own_process, wait_until_idle
 from benchmarks.speed.servers import seconds_a_photo, timed
 from tensormachines.app.resources import cpu_quota
@@ -27,7 +30,7 @@ def _in_opencv(peers, photos):
     """The better of a pipeline on each core, and one pipeline with OpenCV's own threads."""
     results = []
     for own_threads, some in ((1, peers), (len(peers), peers[:1])):
-        peers[0].cv2.setNumThreads(own_threads)
+        cv2.setNumThreads(own_threads)
         shares = [(peer, photos[at :: len(some)]) for at, peer in enumerate(some)]
         seconds = timed(lambda job: list(map(job[0].embed_all, job[1])), shares, len(some))
         results.append(seconds / len(photos))
@@ -63,7 +66,7 @@ def _answering(service, peers):
 
 
 def _enrolling(service, peer, newcomers):
-    peer.cv2.setNumThreads(cpu_quota())
+    cv2.setNumThreads(cpu_quota())
     seconds = []
     for person, photos in newcomers.items():
         files = [("files", file) for file in as_files({person: photos})]
@@ -79,7 +82,7 @@ def _enrolling(service, peer, newcomers):
 
 def rows():
     albums = [(person, photos[:3]) for person, photos in lfw().items()]
-    peers = [OpenCV() for _ in range(cpu_quota())]
+    peers = [OpenCV(NETWORKS) for _ in range(cpu_quota())]
     with tempfile.TemporaryDirectory() as store, Service(store, networks=NETWORKS) as service:
         service.train("team", as_files(dict(albums[NEWCOMERS:])))
         yield _enrolling(service, peers[0], dict(albums[:NEWCOMERS]))

@@ -8,7 +8,8 @@ import time
 
 import numpy as np
 
-from benchmarks import datasets, torch_peer
+from benchmarks import datasets
+from benchmarks.peers import environments
 from benchmarks.speed.measure import Figure, Row, cpu_seconds, peak_memory
 from benchmarks.speed.servers import seconds_a_photo
 from tensormachines.app.resources import cpu_quota
@@ -33,7 +34,7 @@ def rows():
     files = [(f"{label}/{at}.jpg", photos[at]) for at, label in enumerate(labels)]
     train, test = datasets.split(labels, 5, 0)
     asked = [photos[at] for at in np.random.default_rng(0).permutation(test)[:PHOTOS]]
-    theirs = torch_peer.call("class_token_peer", "seconds_a_photo", asked, cores)
+    theirs = environments.call("class_token", "seconds_a_photo", asked, cores)
     with tempfile.TemporaryDirectory() as store, Service(store) as service:
         service.train("photos", files[::12])
         yield from _training(service, files)

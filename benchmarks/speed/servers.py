@@ -10,17 +10,17 @@ import sys
 import tempfile
 import threading
 import time
-import venv
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 from typing import NamedTuple
 
 import httpx
 import numpy as np
 
+from benchmarks.datasets import NETWORKS
+from benchmarks.peers import environments
 from benchmarks.speed.measure import cpu_seconds
+from tensormachines.app.resources import cpu_quota
 
-BENCHMARKS = Path(__file__).parents[1]
 KEY = "benchmark"
 
 _FIT_LINEAR_MODEL = """
@@ -41,11 +41,11 @@ class Server:
 
     def __init__(self, process, port):
         self.pid = process.pid
-        self._process, self._port = process, port
+        self._process, self.port = process, port
         self._socket = None
 
     def send(self, post):
-        self._socket = self._socket or socket.create_connection(("127.0.0.1", self._port))
+        self._socket = self._socket or socket.create_connection(("127.0.0.1", self.port))
         head = (
             f"POST {post.path} HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {KEY}\r\n"
             f"Content-Type: {post.content_type}\r\nContent-Length: {len(post.body)}\r\n\r\n"
@@ -58,9 +58,15 @@ class Server:
             raise http.client.HTTPException(f"{response.status}: {body[:300]}")
         return body
 
-    def first_answer(self, post):
+    def wait_until_listening(self):
+        while self._socket is None and self._process.poll() is None:
+            with contextlib.suppress(ConnectionError):
+                self._socket = socket.create_connection(("127.0.0.1", self.port))
+            time.sleep(0.005)
+
+    def first_answer(self, post, seconds=60):
         """Also renews a connection that the server closed while it was idle."""
-        deadline = time.monotonic() + 60
+        deadline = time.monotonic() + seconds
         while True:
             try:
                 return self.send(post)
@@ -105,6 +111,7 @@ def _free_port():
 @contextlib.contextmanager
 def _running(command, port, **env):
     env["PYTHONDONTWRITEBYTECODE"] = ""  # An installed package has its bytecode.
+    env["TENSORMACHINES_NETWORKS"] = str(NETWORKS)
     with tempfile.TemporaryFile("w+") as log:
         process = subprocess.Popen(
             list(map(str, command)), env=os.environ | env, stdout=log, stderr=log
@@ -120,6 +127,13 @@ def _running(command, port, **env):
             process.wait()
 
 
+def command_line(server, *words):
+    """Runs a command against the product, as a user does."""
+    env = {"TENSORMACHINES_API_KEY": KEY, "TENSORMACHINES_URL": f"http://127.0.0.1:{server.port}"}
+    command = [sys.executable, "-m", "tensormachines.app.cli", *map(str, words)]
+    subprocess.run(command, env=os.environ | env, check=True, capture_output=True)
+
+
 def product(store):
     """As a user starts it, with a key to check and metrics to keep."""
     port = _free_port()
@@ -131,24 +145,22 @@ def lbph(folder, pictures, labels):
     np.savez(folder / "lbph.npz", X=pictures, y=labels)
     port = _free_port()
     return _running(
-        [sys.executable, "-m", "benchmarks.speed.lbph_server", folder / "lbph.npz", port], port
+        [sys.executable, "-m", "benchmarks.peers.lbph_server", folder / "lbph.npz", port], port
     )
 
 
-def _mlserver_programs():
-    home = Path(os.environ.get("MLSERVER_VENV", BENCHMARKS.parent / "build" / "mlserver"))
-    if not (home / "bin" / "mlserver").exists():
-        venv.create(home, with_pip=True)
-        requirements = BENCHMARKS / "requirements-mlserver.txt"
-        subprocess.run([home / "bin" / "pip", "install", "-q", "-r", requirements], check=True)
-    return home.absolute() / "bin"
+def peer(name, model_file, folder=None):
+    """One of benchmarks/peers, which first learns from the folder if one is given."""
+    python, port = environments.programs(environments.ENVIRONMENTS[name]) / "python", _free_port()
+    command = [python, "-m", "benchmarks.peers.server", name, port, model_file, cpu_quota()]
+    return _running([*command, *filter(None, [folder])], port, HF_HUB_OFFLINE="1")
 
 
 def prepare_mlserver(folder, samples, codes):
     """A scikit-learn linear model, one plane a class, pickled by MLServer's own scikit-learn."""
     folder.mkdir()
     np.savez(folder / "set.npz", X=samples.reshape(len(samples), -1).astype(np.float32), y=codes)
-    python = _mlserver_programs() / "python"
+    python = environments.programs("mlserver") / "python"
     subprocess.run([python, "-W", "ignore", "-c", _FIT_LINEAR_MODEL], cwd=folder, check=True)
     model = {"name": "faces", "implementation": "mlserver_sklearn.SKLearnModel"}
     (folder / "model-settings.json").write_text(json.dumps(model))
@@ -169,5 +181,5 @@ def mlserver(folder):
         "environments_dir": str(folder / "environments"),
     }
     (folder / "settings.json").write_text(json.dumps(settings))
-    command = [_mlserver_programs() / "mlserver", "start", folder]
+    command = [environments.programs("mlserver") / "mlserver", "start", folder]
     return _running(command, port, OPENBLAS_NUM_THREADS="1", OTEL_SDK_DISABLED="true")

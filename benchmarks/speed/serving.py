@@ -1,4 +1,4 @@
-"""The cost of answering: server CPU a request, start-up, idle memory, and latency under load."""
+"""The cost of answering: server CPU a request, start-up and idle memory."""
 
 import contextlib
 import io
@@ -16,8 +16,8 @@ from PIL import Image
 from benchmarks.speed import servers
 from benchmarks.speed.measure import Figure, Row, cpu_seconds, wait_until_idle
 from benchmarks.speed.servers import Post
-from benchmarks.speed.training import orl_split, shifted_digits
-from tests.service import Service, npy_bytes, npz_bytes
+from benchmarks.speed.training import orl_split
+from tests.service import Service, npy_bytes
 
 ROUNDS, ROUND_SECONDS = 5, 0.8
 STARTS = 5
@@ -76,7 +76,7 @@ def _compact(document):
     return json.dumps(document, separators=(",", ":")).encode()
 
 
-def _as_form(picture):
+def as_form(picture):
     file = io.BytesIO()
     Image.fromarray(picture).save(file, "PNG")
     request = httpx.Request("POST", "/", files={"files": ("face.png", file.getvalue())})
@@ -121,7 +121,7 @@ def predict():
 
 def picture():
     train, labels, test, truth = split = orl_split((112, 92), 0)
-    posts = [_as_form(one) for one in test]
+    posts = [as_form(one) for one in test]
     with (
         _trained(split, {"faces": {}}) as (folder, _),
         servers.product(folder / "store") as ours,
@@ -163,31 +163,3 @@ def start():
     yield Row("Start to first answer", Figure(seconds[0]), "MLServer", Figure(seconds[1]), 2)
     work = "Idle memory of the serving process"
     yield Row(work, Figure(memory[0]), "MLServer", Figure(memory[1]), 2, "bytes")
-
-
-def busy():
-    """A steady 100 requests a second; a stall counts against every request that it delays."""
-    pictures, labels, test, _ = orl_split((112, 92), 0)
-    digits, classes = shifted_digits("train", 60_000)
-    upload, post = npz_bytes(X=digits, y=classes), _as_form(test[0])
-    with (
-        tempfile.TemporaryDirectory() as store,
-        Service(store, workers=None, api_key=servers.KEY) as service,
-    ):
-        service.train("faces", pictures, labels)
-        jobs = [
-            service.client.post("/train", files={"files": ("set.npz", upload)}).json()["id"]
-            for _ in range(4 * psutil.cpu_count())
-        ]
-        service.wait(jobs[0], until=("running",))
-        server = servers.Server(service.process, httpx.URL(service.url).port)
-        server.first_answer(post)
-        delays = []
-        for due in time.perf_counter() + np.arange(1500) / 100:
-            time.sleep(max(0, due - time.perf_counter()))
-            server.send(post)
-            delays.append(time.perf_counter() - due)
-        if service.client.get(f"/jobs/{jobs[-1]}").json()["status"] != "queued":
-            raise RuntimeError("The workers ran out of jobs before the measurement ended.")
-    work = "p99 of /predict for one picture, with every worker training"
-    yield Row(work, Figure(np.percentile(delays, 99)), target=0.025)

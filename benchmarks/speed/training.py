@@ -68,7 +68,7 @@ def faces():
         over_http(splits, warm_up),
         "GridSearchCV(SVC), 3x3, 5 folds, all cores",
         in_process(GridSearchCV(SVC(), grid, cv=5, n_jobs=-1), splits, warm_up),
-        target=5,
+        target=7,
     )
 
 
@@ -92,5 +92,5 @@ def large():
         over_http([split], warm_up),
         "SVC(C=10)",
         in_process(SVC(C=10), [split], warm_up),
-        target=10,
+        target=25,
     )

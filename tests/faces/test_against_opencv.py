@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from benchmarks.people import NETWORKS, OpenCV, lfw
+from benchmarks.datasets import NETWORKS
+from benchmarks.peers.opencv import OpenCV
+from benchmarks.people import lfw
 from tensormachines.app.networks import runtime, sface
 from tensormachines.app.networks.catalogue import SFACE
 from tensormachines.core.faces import aligned, alignment, landmarks, yunet
@@ -13,7 +15,7 @@ from tensormachines.core.faces import aligned, alignment, landmarks, yunet
 @pytest.fixture
 def seen(run, lfw_at_hand):
     """OpenCV, and for some photos the picture as RGB and as BGR with its faces."""
-    peer = OpenCV()
+    peer = OpenCV(NETWORKS)
     found = [peer.faces(album[0]) for album in list(lfw(part="development").values())[:8]]
     return peer, [(picture[..., ::-1].copy(), picture, faces) for picture, faces in found]
 

@@ -18,7 +18,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from PIL import Image
 
-from benchmarks.people import NETWORKS
+from benchmarks.datasets import NETWORKS
 from tensormachines.app.store.database import FORMAT
 from tests.jobs.drawings import room, tile
 from tests.jobs.helpers import add, album, change, frozen_workers, listed, png, portraits, post

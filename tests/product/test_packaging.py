@@ -14,7 +14,7 @@ import pytest
 from PIL import Image
 from skimage import data
 
-from benchmarks.people import NETWORKS
+from benchmarks.datasets import NETWORKS
 from tests.jobs.helpers import png, post
 from tests.product.examples import SCRIPTS, program, train_on_photos
 from tests.service import ROOT, Service

@@ -1,16 +1,14 @@
-"""DINOv2's class token, of pictures prepared as its model card says.
-
-It runs in the torch environment, through `benchmarks.torch_peer.call`.
-"""
+"""The peer for classes: DINOv2's class token, of pictures prepared as its model card says."""
 
 import io
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import torch
 from PIL import Image
 from transformers import AutoModel
+
+from benchmarks.peers.timing import least_seconds_each
 
 MEAN, DEVIATION = np.float32([0.485, 0.456, 0.406]), np.float32([0.229, 0.224, 0.225])
 NETWORK = AutoModel.from_pretrained("facebook/dinov2-small").eval()
@@ -31,19 +29,32 @@ def class_tokens(photos):
     return NETWORK(torch.from_numpy(np.stack(list(map(pixels, photos))))).pooler_output.numpy()
 
 
-def all_class_tokens(photos, batch=4, pipelines=1):
-    batches = [photos[start : start + batch] for start in range(0, len(photos), batch)]
+def _batches(photos, size):
+    return [photos[start : start + size] for start in range(0, len(photos), size)]
+
+
+def all_class_tokens(photos, pipelines=1):
     with ThreadPoolExecutor(pipelines) as pool:
-        return np.concatenate(list(pool.map(class_tokens, batches))).tolist()
+        return np.concatenate(list(pool.map(class_tokens, _batches(photos, 4)))).tolist()
+
+
+def learn(photos, labels, cores):
+    from sklearn.linear_model import LogisticRegression
+
+    torch.set_num_threads(1)
+    tokens = all_class_tokens(photos, pipelines=cores)
+    torch.set_num_threads(cores)
+    return LogisticRegression(max_iter=1000).fit(tokens, labels)
+
+
+def answer(model, photo):
+    return model.predict(class_tokens([photo])).tolist()
 
 
 def seconds_a_photo(photos, cores):
-    """By the clock and of CPU: the least over the ways of sharing the cores."""
-    class_tokens(photos[:1])
-    runs = []
-    for batch, threads, pipelines in ((1, 1, cores), (8, 1, cores), (1, cores, 1), (8, cores, 1)):
-        torch.set_num_threads(threads)
-        started = time.perf_counter(), time.process_time()
-        all_class_tokens(photos, batch, pipelines)
-        runs.append(np.subtract((time.perf_counter(), time.process_time()), started))
-    return (np.min(runs, axis=0) / len(photos)).tolist()
+    """The better of one at a time, and eight."""
+    runs = [
+        np.divide(least_seconds_each(class_tokens, _batches(photos, size), cores), size)
+        for size in (1, 8)
+    ]
+    return np.min(runs, axis=0).tolist()

@@ -1,13 +1,12 @@
 """The peer for inspection: nearest-patch DINOv2 at 448 pixels (AnomalyDINO), in torch.
 
 Each patch scores its cosine distance to the nearest patch of a good photo, and a photo the mean
-of its top 1%. It runs in the torch environment, through `benchmarks.torch_peer.call`.
+of its top 1%.
 """
 
 import io
-import time
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from functools import partial
 
 import numpy as np
 import torch
@@ -15,13 +14,11 @@ from PIL import Image
 from scipy.ndimage import gaussian_filter
 from transformers import AutoModel
 
+from benchmarks.peers.timing import least_seconds_each
+
 SIDE, PATCH = 448, 14
 MEAN, DEVIATION = torch.tensor([0.485, 0.456, 0.406]), torch.tensor([0.229, 0.224, 0.225])
-
-
-@cache
-def _network():
-    return AutoModel.from_pretrained("facebook/dinov2-small").eval()
+NETWORK = AutoModel.from_pretrained("facebook/dinov2-small").eval()
 
 
 @torch.inference_mode()
@@ -31,7 +28,7 @@ def _patches(photo):
     columns, rows = (round(side * SIDE / min(picture.size) / PATCH) for side in picture.size)
     picture = picture.resize((columns * PATCH, rows * PATCH), Image.Resampling.BICUBIC)
     levels = (torch.from_numpy(np.array(picture)) / 255 - MEAN) / DEVIATION
-    tokens = _network()(levels.permute(2, 0, 1)[None]).last_hidden_state[0, 1:]
+    tokens = NETWORK(levels.permute(2, 0, 1)[None]).last_hidden_state[0, 1:]
     return torch.nn.functional.normalize(tokens, dim=1).reshape(rows, columns, -1)
 
 
@@ -63,18 +60,18 @@ def inspect(good, splits, tested):
     return results
 
 
+def learn(photos, labels, cores):
+    """The bank of patches, from a pipeline on each core."""
+    torch.set_num_threads(1)
+    with ThreadPoolExecutor(cores) as pool:
+        bank = torch.cat([patches.flatten(0, 1) for patches in pool.map(_patches, photos)])
+    torch.set_num_threads(cores)
+    return bank
+
+
+def answer(bank, photo):
+    return _score(1 - (_patches(photo) @ bank.T).amax(dim=2))
+
+
 def seconds_a_photo(good, tested, cores):
-    """By the clock and of CPU: the better of a pipeline on each core, and one on all of them."""
-    bank = torch.cat([_patches(photo).flatten(0, 1) for photo in good])
-
-    def score(photo):
-        return _score(1 - (_patches(photo) @ bank.T).amax(dim=2))
-
-    results = []
-    for own_threads, pipelines in ((1, cores), (cores, 1)):
-        torch.set_num_threads(own_threads)
-        with ThreadPoolExecutor(pipelines) as pool:
-            started = time.perf_counter(), time.process_time()
-            list(pool.map(score, tested))
-            results.append(np.subtract((time.perf_counter(), time.process_time()), started))
-    return (np.min(results, axis=0) / len(tested)).tolist()
+    return least_seconds_each(partial(answer, learn(good, None, cores)), tested, cores)

@@ -1,0 +1,20 @@
+"""Timing a peer that runs in torch, at its best."""
+
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import torch
+
+
+def least_seconds_each(work, items, cores):
+    """By the clock and of CPU: the better of a pipeline on each core, and one on all of them."""
+    work(items[0])
+    runs = []
+    for own_threads, pipelines in ((1, cores), (cores, 1)):
+        torch.set_num_threads(own_threads)
+        with ThreadPoolExecutor(pipelines) as pool:
+            started = time.perf_counter(), time.process_time()
+            list(pool.map(work, items))
+            runs.append(np.subtract((time.perf_counter(), time.process_time()), started))
+    return (np.min(runs, axis=0) / len(items)).tolist()
