@@ -15,14 +15,17 @@ from tensormachines.core.features.inputs import Features
 from tensormachines.core.originals import Original
 from tensormachines.core.preprocessing.images import WORKING_SIDE, resize
 from tensormachines.core.samples import Array, Label, LabelledSamples, Samples, Skipped, label_key
-from tensormachines.core.training.face_sets import PORTRAITS, FacePlan
-from tensormachines.core.training.face_sets import Cropping as Cropping
+from tensormachines.core.training.face_sets import PORTRAITS, Cropping, FacePlan
 
 _MOST_NAMED = 5
 _CUT_DOWN = (
     "Each picture was cut down to its largest face.",
     "Tight crops of faces are used whole, and any other picture is cut down to its largest face.",
 )
+
+
+class FacelessClassError(DataError):
+    """No picture of a class that is to be learned shows a face."""
 
 
 class CutSet(NamedTuple):
@@ -40,11 +43,11 @@ def cut_to_faces(
     plan: FacePlan,
     cropping: Cropping,
     compute: Compute,
-    enrols: bool = True,
+    is_learned: Array,
 ) -> CutSet:
-    """A picture with no face is left out and listed, unless a whole class would go with it.
+    """A picture with no face is left out and listed, unless a learned class would go with it.
 
-    enrols: whether the labels may say which of several faces is meant, as they may not in a test.
+    is_learned: (sample,). In a test none is, and no label may say which of several faces is meant.
     """
     finder, photos = plan.finder, whole.samples.in_detail() or []
     if finder is None:
@@ -53,14 +56,14 @@ def cut_to_faces(
         return CutSet(
             replace(whole, samples=_as_faces(whole.samples, compute)), np.arange(len(photos))
         )
-    chooses = plan.embeds and enrols
+    chooses = plan.embeds and is_learned.any()
     found = compute.map(
         lambda photo: finder.faces(photo, compute.networks, largest_only=not chooses),
         photos,
         "finding faces",
     )
     kept = [at for at, faces in enumerate(found) if faces]
-    skipped = _faceless(whole, kept, cropping.may_drop_classes)
+    skipped = _faceless(whole, kept, is_learned, cropping.may_drop_classes)
     usable, found = whole.take(kept), [found[at] for at in kept]
     chosen = [0] * len(kept)
     if chooses:
@@ -111,14 +114,16 @@ def _notes(several: list[dict[str, Any]]) -> list[str]:
     ]
 
 
-def _faceless(whole: LabelledSamples, kept: list[int], may_drop_classes: bool) -> list[Skipped]:
+def _faceless(
+    whole: LabelledSamples, kept: list[int], is_learned: Array, may_drop_classes: bool
+) -> list[Skipped]:
     labels: Sequence[Label | None] = whole.labels or [None] * len(whole.samples)
-    classes, skipped = {labels[at] for at in kept}, []
+    classes, skipped = {labels[at] for at in kept if is_learned[at]}, []
     for at in sorted(set(range(len(labels))) - set(kept)):
         source = whole.sources[at] if whole.sources else f"sample {at}"
-        if not kept or not (labels[at] in classes or may_drop_classes):
+        if is_learned[at] and not (labels[at] in classes or (classes and may_drop_classes)):
             others = "picture" if labels[at] is None else f"picture of {labels[at]}"
-            raise DataError(
+            raise FacelessClassError(
                 f"No face was found in {source} or any other {others}: send clearer pictures, or "
                 "train with `crop=none`."
             )

@@ -1,6 +1,7 @@
 """From samples, labels and options to a trained model."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -32,7 +33,7 @@ from tensormachines.core.selection.recipe import Evidence, Family, Recipe
 from tensormachines.core.selection.select import select
 from tensormachines.core.training.class_images import response_patterns
 from tensormachines.core.training.face_sets import Cropping, FacePlan, best_validated, plan_faces
-from tensormachines.core.training.faces import cut_to_faces
+from tensormachines.core.training.faces import FacelessClassError, cut_to_faces
 from tensormachines.core.training.fit import fit
 from tensormachines.core.training.labels import encode, family_of, normal_class
 from tensormachines.core.training.memory import fitting_bytes, largest_shape
@@ -79,44 +80,58 @@ def train(
     if not len(samples):
         raise DataError("There are no samples: send at least one.")
     cropping, compute = cropping or Cropping(), (compute or Compute()).never_backwards()
-    whole, classes = (
-        LabelledSamples(samples, labels, groups, sources),
-        encode(labels, len(samples))[1],
-    )
-    plans = plan_faces(
-        samples,
-        classes,
+    whole = LabelledSamples(samples, labels, groups, sources)
+    names, classes = encode(labels, len(samples))
+    normal = normal_class(names, options)
+    is_learned = _is_learned(classes, normal)
+    first, *others = plan_faces(
+        samples if normal is None else _only(samples, is_learned),
+        classes if normal is None else np.zeros(is_learned.sum(), int),
         options,
         cropping,
         previous.model if previous else None,
         compute.during(0, _PLANNED),
     )
-    run = partial(_train, whole, options, test, previous, cropping, provenance or Provenance())
-    shares = np.linspace(_PLANNED, 1, len(plans) + 1)
-    return best_validated(
-        [run(plan, compute.during(*shares[at : at + 2])) for at, plan in enumerate(plans)]
-    )
+    run = partial(_train, whole, is_learned, options, test, previous, provenance or Provenance())
+    end = (1 + _PLANNED) / 2 if others else 1
+    models = [run(cropping, first, compute.during(_PLANNED, end))]
+    for plan in others:
+        with suppress(FacelessClassError):  # then only the whole pictures have every class
+            models.append(run(Cropping(cropping.crop), plan, compute.during(end, 1)))
+    return best_validated(models)
+
+
+def _is_learned(classes: Array, normal: int | None) -> Array:
+    """(sample,). Those beside the normal class only check the model, and steer nothing."""
+    return np.full(len(classes), True) if normal is None else np.asarray(classes == normal)
+
+
+def _only(samples: Samples, is_learned: Array) -> Samples:
+    return samples if is_learned.all() else samples.take(np.flatnonzero(is_learned))
 
 
 def _train(
     whole: LabelledSamples,
+    is_learned: Array,
     options: Options,
     test: LabelledSamples | None,
     previous: Previous | None,
-    cropping: Cropping,
     provenance: Provenance,
+    cropping: Cropping,
     plan: FacePlan,
     compute: Compute,
 ) -> Model:
-    cut = cut_to_faces(whole, plan, cropping, compute.during(0, _FOUND))
-    tested = test and cut_to_faces(test, plan, cropping, compute.during(_FOUND, _FOUND), False)
+    cut = cut_to_faces(whole, plan, cropping, compute.during(0, _FOUND), is_learned)
+    tested = test and cut_to_faces(
+        test, plan, cropping, compute.during(_FOUND, _FOUND), np.full(len(test.samples), False)
+    )
 
     names, classes = encode(cut.usable.labels, len(cut.indices))
     normal = normal_class(names, options)
     family = family_of(options, one_class=normal is not None)
     if options.c2 not in (None, options.c1 or options.c):
         multiclass_for_c2(options.multiclass, len(names))
-    is_learned = np.full(len(classes), True) if normal is None else classes == normal
+    is_learned = _is_learned(classes, normal)
     input_spec, data = _arrange(cut.usable, classes * (normal is None), is_learned, options)
     data = replace(data, origin=cut.indices[data.origin])
     if family == "classifier" and not plan.embeds:
@@ -179,8 +194,7 @@ def _train(
 def _arrange(
     whole: LabelledSamples, classes: Array, is_learned: Array, options: Options
 ) -> tuple[InputSpec, TrainingSet]:
-    learned = np.flatnonzero(is_learned)
-    samples = whole.samples if is_learned.all() else whole.samples.take(learned)
+    learned, samples = np.flatnonzero(is_learned), _only(whole.samples, is_learned)
     input_spec, frames = InputSpec.fit(samples, options.shape)
     # Matrices are taken for photos where validation can tell whether they are, or the user does.
     as_photos = options.features.startswith("photo") or (

@@ -17,8 +17,8 @@ from tensormachines.core.faces.registry import FINDERS
 from tensormachines.core.model.preprocessor import Preprocessor
 from tensormachines.core.options import Options
 from tensormachines.core.samples import LabelledSamples, Samples
-from tensormachines.core.training.face_sets import FacePlan
-from tensormachines.core.training.faces import Cropping, cut_to_faces
+from tensormachines.core.training.face_sets import Cropping, FacePlan
+from tensormachines.core.training.faces import cut_to_faces
 from tensormachines.core.training.train import train
 from tests.product.test_faces import centre, photo
 from tests.readers.making import picture
@@ -51,9 +51,18 @@ def test_a_training_picture_with_no_face_is_left_out_unless_its_class_would_go()
         cropped([PHOTOS[0], WALL], ["a", "b"])
 
 
+@pytest.mark.parametrize(("pictures", "accuracy"), [([WALL, PHOTOS[2]], 1), ([WALL], None)])
+def test_a_test_part_without_faces_never_fails_the_training(pictures, accuracy):
+    test = LabelledSamples(Samples(pictures, pictures=True), ["b", "a"][: len(pictures)])
+    report = cropped([PHOTOS[2], PHOTOS[0][:, ::-1]], ["a", "b"], test=test).report
+    assert len(report["skipped"]) == 1
+    assert (report["test"] and report["test"]["accuracy"]) == accuracy
+
+
 def test_training_takes_the_largest_face_as_prediction_cuts_it():
     whole = LabelledSamples(Samples([PAIR, PAIR], pictures=True), None)
-    cut = cut_to_faces(whole, FacePlan(FINDERS["cascade"]), Cropping(), Compute(threads=2))
+    plan, is_learned = FacePlan(FINDERS["cascade"]), np.full(2, True)
+    cut = cut_to_faces(whole, plan, Cropping(), Compute(threads=2), is_learned)
     assert_array_equal(cut.usable.samples.values[1], FINDING.prepare(PAIR, SIZE[::-1]).reduced[0])
 
 
