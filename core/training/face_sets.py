@@ -26,6 +26,11 @@ LEAST_FACE = 1 / 25  # of the longest side; a smaller face is not what a picture
 MOST_CLASSES, MOST_OF_A_CLASS = 24, 5  # that are embedded to see whether classes are people
 MOST_FACELESS_CLASSES = 0.2
 
+_FALLEN_BACK = (
+    "These look like photos of people, but they were trained without the face networks, so expect "
+    "many more errors, and `label` is given to strangers too."
+)
+
 EMBEDDINGS, HEADS = FINDERS["sface"], FINDERS["yunet"]
 CASCADE, PORTRAITS = FINDERS["cascade"], FINDERS["portrait"]
 
@@ -140,15 +145,13 @@ def _check_face_options(samples: Samples, options: Options, compute: Compute) ->
 
 
 def _fallen_back(error: NetworkError) -> str:
-    return (
-        "These look like photos of people, but they were trained without the face networks, so "
-        f"expect many more errors, and `label` is given to strangers too. {error} Then retrain."
-    )
+    return f"{_FALLEN_BACK} {error} Then retrain."
 
 
 def _continued(samples: Samples, previous: Model, cropping: Cropping) -> FacePlan:
     """A model keeps its finder. One of tight crops that has none gets one with its first scene."""
-    warnings = tuple(previous.report.get("warnings", ())) if previous.finder else ()
+    earlier = previous.report.get("warnings", ())
+    warnings = tuple(one for one in earlier if one.startswith(_FALLEN_BACK))
     plan = FacePlan(previous.finder, previous.of_people, warnings)
     if previous.finder or cropping.crop != "auto" or not samples.pictures:
         return plan

@@ -19,7 +19,7 @@ from tensormachines.core.selection.recipe import Recipe
 from tensormachines.core.training import intervals
 from tensormachines.core.training.people import people_notes
 from tensormachines.core.training.result import Result
-from tensormachines.core.training.strangers import strangers_report
+from tensormachines.core.training.strangers import cost_of_stranger_rate, strangers_report
 from tensormachines.core.training.suspects import MOST_SUSPECTS, mislabelled
 
 _NO_CLASSES = "A one-class model has no classes to confuse."
@@ -80,7 +80,7 @@ def write_report(
     ]
     started = provenance.started
     return {
-        "warnings": list(dict.fromkeys([*provenance.warnings, *recipe.warnings])),
+        "warnings": [*provenance.warnings, *recipe.warnings, *cost_of_stranger_rate(anomaly)],
         "algorithm": params.pop("algorithm"),
         "params": {"shape": list(model.input_spec.frame_shape)} | params,
         "n_samples": len(data),

@@ -28,6 +28,7 @@ TO_REPORT, TO_DECIDE = (300, 3), (1500, 10)
 # A few classes say little of all strangers, so the variance of their scores is raised by the first
 # factor plus the second over the classes past two. Set on ORL, Yale, LFW, COIL-20 and USPS.
 WIDENING = (1.2, 2.3)
+MANY_FALSE_ALARMS = 0.2
 NO_STRANGERS = (
     "`stranger_rate` needs three or more classes, or the face network: with fewer, none can be "
     "left out to play the stranger"
@@ -104,6 +105,18 @@ def strangers_report(model: Model, threshold: float) -> dict[str, Any]:
         "stranger_rate": model.stranger_rate,
         "expected_stranger_rate": model.stranger_rate,
     }
+
+
+def cost_of_stranger_rate(anomaly: dict[str, Any]) -> list[str]:
+    """A warning, where the features cannot keep strangers out and still let the known in."""
+    rate, flagged = anomaly["stranger_rate"], anomaly["expected_false_alarm_rate"]
+    if rate is None or flagged < MANY_FALSE_ALARMS:
+        return []
+    return [
+        f"To let only {100 * rate:g}% of strangers through, this model also flags about "
+        f"{flagged:.0%} of known samples. If strangers matter less, raise the threshold, or train "
+        "with `false_alarm_rate=0.05`."
+    ]
 
 
 def _even_subset(classes: Array, size: int, seed: int) -> Array:

@@ -111,6 +111,41 @@ def test_faces_whose_classes_are_not_people_get_ordinary_labels(faces_service, p
         assert labels(faces_service, "masks", unseen) == ["bare", "bare", "mask", "mask"]
 
 
+def test_other_labels_beside_the_normal_person_steer_nothing(faces_service, people):
+    own = {"ann": people["ann"][:3]}
+    others = {"visitors": [people[who][0] for who in ("bob", "eve", "kim")], "nobody": [WALL]}
+    alone, report = (
+        faces_service.train("porch", as_files(albums), normal="ann")["report"]
+        for albums in (own, own | others)
+    )
+    assert report["params"]["features"] == "face" and report["anomaly"] == alone["anomaly"]
+    assert report["validation"]["detection_rate"] == 1 and len(report["skipped"]) == 1
+
+
+@pytest.mark.parametrize("options", [{}, {"skip_damaged": True}])
+def test_many_classes_of_faces_and_one_of_nobody_are_taken_whole(faces_service, options):
+    photos = [photo for (photo,) in list(lfw("strangers", "development").values())[:10]]
+    albums = {f"sign-{at}": photos[2 * at : 2 * at + 2] for at in range(5)}
+    albums["nobody"] = [WALL, saved(opened(WALL).rotate(90))]
+    report = faces_service.train("signs", as_files(albums), **options)["report"]
+    assert (report["crop"], len(report["classes"])) == ("none", 6)
+
+
+def test_offline_the_cost_of_keeping_strangers_out_is_told(start_service, people, tmp_path):
+    def costs(report):
+        return [one for one in report["warnings"] if "of known samples" in one]
+
+    service = start_service(env={"HF_HOME": str(tmp_path / "cache")})
+    albums = {who: people[who][:4] for who in ("ann", "bob", "eve")}
+    first = service.train("team", as_files(albums))["report"]
+    second = add(service, "team", as_files({"ann": people["ann"][4:5]}))["report"]
+    for report in (first, second):
+        (cost,) = costs(report)
+        assert f"about {report['anomaly']['expected_false_alarm_rate']:.0%} of known" in cost
+        assert "without the face networks" in report["warnings"][0]
+    assert not costs(change(service, "POST", "team/retrain", false_alarm_rate=0.05)["report"])
+
+
 def test_an_explanation_lies_on_the_face(faces_service, team, people):
     answer = post(faces_service, "/explain?model=team", people["ann"][5]).json()
     importance, box = np.array(answer["importance"]), answer["prediction"]["box"]
