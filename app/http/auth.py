@@ -64,6 +64,7 @@ def _is_own_program(scope: Scope, headers: dict[bytes, bytes]) -> bool:
     if (
         not named
         or headers.get(b"origin") not in (None, b"http://" + host, b"https://" + host)
+        or headers.get(b"sec-fetch-site") == b"cross-site"  # A page's <img> sends no Origin.
         or _FORWARDING.search(b"\n".join(headers))
         or scope["http_version"] == "1.0"  # What nginx speaks to a service unless told otherwise.
     ):

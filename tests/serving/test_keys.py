@@ -23,6 +23,7 @@ NOT_LOCAL = [
     {"Origin": "http://site.example"},
     {"Origin": "http://localhost:1"},
     {"Origin": "null"},
+    {"Sec-Fetch-Site": "cross-site"},
     {"X-Forwarded-For": "127.0.0.1"},
     {"X-Forwarded-Host": "localhost"},
     {"Forwarded": "for=127.0.0.1"},
