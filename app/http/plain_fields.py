@@ -6,6 +6,7 @@ from typing import Any
 from pydantic_core import from_json
 from starlette.requests import Request
 
+from tensormachines.app.http.call import merged
 from tensormachines.app.readers import typed_form
 from tensormachines.core.errors import OptionError
 
@@ -26,7 +27,7 @@ async def plain_fields(request: Request) -> dict[str, Any]:
     lists: dict[str, list[str]] = defaultdict(list)
     for name, value in pairs:
         lists[name].append(value)
-    return typed_form(lists) | members
+    return merged(typed_form(lists), members)
 
 
 def _json_members(body: bytes) -> dict[str, Any]:

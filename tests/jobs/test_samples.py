@@ -271,3 +271,6 @@ def test_a_request_can_be_sent_again_or_only_for_a_new_name(service):
     assert (second["id"], second["version"]) == (first["id"], 1)
     assert train(**only_new).status_code == 412
     assert train("another", **key).status_code == 409
+    first, second = (train("", **{"Idempotency-Key": "unnamed"}).json() for _ in range(2))
+    assert (second["id"], second["model"]) == (first["id"], first["model"])
+    change(service, "POST", "keyed/retrain?rank=1", 422, rank=2)

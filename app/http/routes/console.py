@@ -39,9 +39,9 @@ def digits() -> Response:
     return Response(digits_zip(), media_type="application/zip")
 
 
-@router.get("/console/digit-{digit:int}.png")
+@router.get("/console/digit-{digit}.png")
 def one_digit(digit: int) -> Response:
-    if digit > 9:
+    if not 0 <= digit <= 9:
         raise HTTPException(404, "Digits go from 0 to 9.")
     return Response(unseen_digit(digit)[1], media_type="image/png")
 

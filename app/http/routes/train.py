@@ -1,6 +1,7 @@
 """The routes that start jobs with samples or options: training, adding and retraining."""
 
 import asyncio
+import hashlib
 import secrets
 from pathlib import Path as FilePath
 from typing import Any, TypeVar
@@ -79,12 +80,18 @@ async def _receive(
     return parsed, files
 
 
+def _made_up_name(request: Request) -> str:
+    """A request that is sent again with its key must find the job that it started."""
+    seed = request.headers.get("idempotency-key") or secrets.token_hex()
+    return f"model-{hashlib.sha256(seed.encode()).hexdigest()[:8]}"
+
+
 @router.post("/train", openapi_extra=_documented(TrainFields, _TRAIN_EXAMPLE), **STARTS_JOB)
 async def train(request: Request) -> Response:
     """Train a model, or a new version of one. Whatever is left out is chosen from the data."""
     async with job_folder(request) as folder:
         fields, uploads = await _receive(request, folder, TrainFields)
-        name = fields.name or f"model-{secrets.token_hex(4)}"
+        name = fields.name or _made_up_name(request)
         asked = JobRequest(uploads, fields.reading(), fields.options())
         job = await submit(request, "train", name, asked, folder)
     return await answer_with_job(request, job, fields.wait)
