@@ -43,6 +43,12 @@ addEventListener("hashchange", () => {
   render();
 });
 
+// The address names the page, so this link must not be followed.
+document.querySelector(".skip").onclick = (event) => {
+  event.preventDefault();
+  main.focus();
+};
+
 // During a training, this link leads from the page to a fresh one at the same address.
 document.querySelector("nav > a").onclick = ({ target }) =>
   void (target.href === location.href && render());

@@ -1,10 +1,19 @@
-"""Keys, and a service behind a path prefix."""
+"""Keys, a service behind a path prefix, and the keyboard."""
 
 import json
 
 from playwright.sync_api import expect
 
 from tests.product.examples import train_on_photos
+
+
+def test_the_keyboard_can_skip_the_list_of_models(console, service):
+    page = console.page
+    page.goto(f"{service.url}/#/compare")
+    console.expect_title("Compare faces")
+    for key in ("Tab", "Enter", "Tab"):
+        page.keyboard.press(key)
+    expect(page.get_by_role("button", name="Choose a photo").first).to_be_focused()
 
 
 def test_keys_under_a_prefix(console, start_service, folder):
