@@ -29,8 +29,6 @@ GROUPS = {
     "scaling": "scaling:rows",
     "commands": "commands:rows",
     "upkeep": "upkeep:people",
-    "upkeep-digits": "upkeep:digits",
-    "upkeep-photos": "upkeep:photos",
 }
 HEADINGS = ("Work", "Ours", "Peer", "Theirs", "Ratio", "Goal", "Accuracy", "Peak memory")
 
