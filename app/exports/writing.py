@@ -27,7 +27,7 @@ from tensormachines.core.samples import Array
 # Small files are sent together, as each piece costs a round trip between threads.
 _PIECE_BYTES = 2**20
 _RUN_BYTES = 4 * 2**20
-_WORKING_BYTES, _BYTES_A_SAMPLE = 10 * _RUN_BYTES, 500
+_WORKING_BYTES, _BYTES_A_SAMPLE = 10 * _RUN_BYTES, 200
 
 Member = tuple[str, Array | bytes]
 
@@ -110,7 +110,7 @@ def _sample_runs(
     store: Store, listed: Gallery, categories: Categories | None
 ) -> Iterator[tuple[layout.SampleTable, Array]]:
     """Each run is of one shape and type, and from one pack."""
-    name, left = listed.ref.name, set(listed.held)
+    name, left = listed.ref.name, set(listed.held.ids.tolist())
     while paths := store.models.samples.packs_holding(name, left):
         before = len(left)
         for path in paths:
@@ -144,16 +144,15 @@ def _runs_of(
     samples = ((one, _in_detail(pack, one, values)) for one, values in pairs if one in wanted)
     for run in _short_runs(samples):
         ids, values = map(list, zip(*run, strict=True))
-        labels, groups, sources, no_face = map(
-            list, zip(*map(listed.held.__getitem__, ids), strict=True)
-        )
+        entries, in_use = listed.held.entries(ids)
+        labels, groups, sources, no_face = map(list, zip(*entries, strict=True))
         table = layout.SampleTable(
             form=_form(pack),
             ids=ids,
             labels=labels,
             groups=groups,
             sources=sources,
-            in_use=[sample in listed.in_use for sample in ids],
+            in_use=in_use,
             no_face=no_face,
             digests=[digests[sample].hex() for sample in ids],
         )

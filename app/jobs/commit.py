@@ -50,4 +50,5 @@ def _threshold(store: Store, task: Task, new: NewVersion) -> KeptThreshold | Non
     old = None
     with suppress(DamagedError):
         old = store.read(served).model
-    return carried_over(kept, old, read_model_file(task.folder / NEW_MODEL_FILE).model)
+    model = read_model_file(task.folder / NEW_MODEL_FILE).model
+    return carried_over(kept, store.models.report(served.job), old, model)

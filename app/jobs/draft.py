@@ -5,7 +5,8 @@ from collections.abc import Container
 from dataclasses import replace
 from typing import Any
 
-from tensormachines.app.jobs.job import FRESH_KINDS, Task
+from tensormachines.app.errors import DamagedError
+from tensormachines.app.jobs.job import ERASING_KINDS, FRESH_KINDS, Task
 from tensormachines.app.readers import Columns, Dataset
 from tensormachines.app.store.blobs import Spool
 from tensormachines.app.store.categories import Categories, categories_of, width_of
@@ -14,16 +15,23 @@ from tensormachines.app.store.database import json_text
 from tensormachines.app.store.files import Crop, StoredModel, read_model_file, write_model_file
 from tensormachines.app.store.listing import Entry, Listing, classes_of, encode_listing, key_of
 from tensormachines.app.store.sample_set import SampleSet
+from tensormachines.app.store.version_settings import VersionSettings
 from tensormachines.core.model.model import Model
 from tensormachines.core.preprocessing.images import working_side
 from tensormachines.core.preprocessing.input_spec import InputSpec
 from tensormachines.core.samples import Label, Samples, label_key
 
+_MODEL_DAMAGED = (
+    "The file of the version that was served is damaged, so the settings were chosen afresh."
+)
+_SAMPLES_DAMAGED = "{} samples are left out, as their files are damaged: send them again."
+
 
 class Draft:
     """held: every sample that is listed. in_use: the ids of those to train on, in order.
 
-    base: the version that it builds on, unless it starts afresh.
+    base: the version that it builds on, unless it starts afresh or that one's file is damaged.
+    settings: those of that version, or of the request if it starts afresh.
     named: the keys of classes that the report may name although no sample in use has them.
     """
 
@@ -34,21 +42,38 @@ class Draft:
         self.base: StoredModel | None = None
         self.before: Listing = {}
         self.held: Listing = {}
-        if holdings.model_file and task.kind not in FRESH_KINDS:
-            self.base = read_model_file(holdings.model_file, holdings.checksum)
+        self.notes: list[str] = []
+        self.is_fresh = task.kind in FRESH_KINDS
+        if self.is_fresh:
+            request = task.request
+            self.settings = VersionSettings(request.options, request.fields.get("crop", "auto"))
+        else:
+            self.settings = self._read_base()
             self.before, self.held = holdings.listings()
         self.in_use = dict.fromkeys(self.before)
-        self.options: dict[str, Any] = dict((self.base or task.request).options)
-        self.columns: Columns | None = self.base.columns if self.base else None
-        self.crop: Crop = self.base.crop if self.base else task.request.fields.get("crop", "auto")
-        self.had_classes = bool(self.base and self.base.had_classes)
+        self.options: dict[str, Any] = dict(self.settings.options)
+        self.columns: Columns | None = self.settings.columns
+        self.crop: Crop = self.settings.crop
+        self.had_classes = self.settings.had_classes
         self.keeps_recipe = True
         self.upload: Dataset | None = None
         self.uploaded: list[int] = []
         self.erasure: Erasure | None = None
         self.named: set[str] = set()
-        self.notes: list[str] = []
         self.counts: Counter[str] = Counter()
+
+    def _read_base(self) -> VersionSettings:
+        """Erasing and retraining can do without its file."""
+        holdings = self.task.holdings
+        assert holdings.model_file and holdings.settings
+        try:
+            self.base = read_model_file(holdings.model_file, holdings.checksum)
+        except DamagedError:
+            if self.task.kind not in (*ERASING_KINDS, "retrain"):
+                raise
+            self.notes.append(_MODEL_DAMAGED)
+            return VersionSettings.decode(holdings.settings)
+        return VersionSettings.of(self.base)
 
     @property
     def side(self) -> int:
@@ -59,11 +84,10 @@ class Draft:
         return categories_of(self.columns)
 
     @property
-    def input_spec(self) -> InputSpec:
+    def input_spec(self) -> InputSpec | None:
         """That of the base, with room for the categories that its table has gained."""
-        assert self.base
-        spec, categories = self.base.model.input_spec, self.categories
-        if categories is None or (shape := (width_of(categories),)) == spec.given_shape:
+        spec, categories = self.settings.input_spec, self.categories
+        if not spec or categories is None or (shape := (width_of(categories),)) == spec.given_shape:
             return spec
         return replace(spec, given_shape=shape, shape=shape)
 
@@ -73,6 +97,14 @@ class Draft:
 
     def use(self, ids: Container[int]) -> None:
         self.in_use = {sample: None for sample in self.held if sample in ids}
+
+    def leave_out_damaged(self) -> bool:
+        """Stop using the samples that cannot be read. Says if there were any."""
+        if lost := self.samples.unreadable(self.in_use):
+            self.use(self.in_use.keys() - lost)
+            self.counts["set_aside"] += len(lost)
+            self.notes.append(_SAMPLES_DAMAGED.format(len(lost)))
+        return bool(lost)
 
     def relabel(self, sample: int, label: Label | None) -> bool:
         entry = self.held[sample]
@@ -128,7 +160,8 @@ class Draft:
         checksum = write_model_file(task.folder / NEW_MODEL_FILE, stored)
         in_use = encode_listing(self.listing()) if ids else None
         summary, text = _summary(report), json_text(report)
-        return NewVersion(task.version, checksum, in_use, sorted(labels), summary, text)
+        settings = VersionSettings.of(stored).encode()
+        return NewVersion(task.version, checksum, in_use, sorted(labels), summary, text, settings)
 
     def _lasting(self, report: dict[str, Any]) -> list[str]:
         passing = {*self.notes, *(self.upload.notes if self.upload else ())}

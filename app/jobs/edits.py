@@ -67,6 +67,8 @@ def _erase(draft: Draft, ids: list[int], label: str | None) -> None:
     for sample in ids:
         del draft.held[sample]
         draft.in_use.pop(sample, None)
+    if draft.samples.unreadable(ids):  # their file will go whole
+        draft.leave_out_damaged()
     former = [one for one in _former_labels(draft, came, arrivals) if one != label]
     is_in_every_version = _forget_categories(draft, set(ids))
     draft.erasure = Erasure(erased, sorted(digests), label, is_in_every_version, former)
@@ -111,9 +113,8 @@ def _regain_categories(draft: Draft) -> None:
 
 def retrain(draft: Draft, control: JobControl) -> None:
     """Of the earlier options, only those stay that say what the samples are or what is wanted."""
-    assert draft.base
     given, kept = draft.task.request.options, ["normal", *RATES]
-    if not draft.base.model.takes_pictures and len(draft.base.model.input_spec.given_shape) == 1:
+    if (spec := draft.input_spec) and not spec.from_pictures and len(spec.given_shape) == 1:
         kept.append("shape")  # it says how rows are folded
     if given.get("algorithm", "auto") not in ("auto", *ONE_CLASS_ALGORITHMS):
         kept.remove("normal")

@@ -2,7 +2,6 @@
 
 from tensormachines.app.errors import ConflictError, NotFoundError
 from tensormachines.app.jobs.job import JobRequest, Kind
-from tensormachines.app.store.listing import classes_of
 from tensormachines.app.store.models import Models
 
 _IDS_SHOWN = 10
@@ -20,10 +19,10 @@ def check_target(models: Models, kind: Kind, name: str, request: JobRequest) -> 
         )
     if kind in ("add_samples", "retrain"):
         return
-    _, held = holdings.listings()
-    if missing := [sample for sample in request.ids if sample not in held]:
+    held = holdings.held_samples()
+    if missing := held.missing(request.ids):
         shown = ", ".join(map(str, missing[:_IDS_SHOWN]))
         raise NotFoundError(f"{name!r} has no sample {shown}: see GET /models/{name}/samples.")
-    if request.ids or request.label in classes_of(held) or (kind == "remove_class" and naming):
+    if request.ids or held.are_of_class(request.label).any() or (kind == "remove_class" and naming):
         return
     raise NotFoundError(f"No version of {name!r} has that class: see GET /models/{name}.")

@@ -47,7 +47,7 @@ def _reading_bytes(task: Task) -> int:
 
 
 def _needs_training(draft: Draft) -> bool:
-    if draft.base and draft.task.holdings.in_use is None:
+    if not draft.is_fresh and draft.task.holdings.in_use is None:
         return False
     if draft.erasure and draft.erasure.is_in_every_version:
         return True

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from tensormachines.app import networks
+from tensormachines.app.errors import DamagedError
 from tensormachines.app.jobs.draft import Draft
 from tensormachines.app.jobs.job import READ_END, TRAIN_END, JobControl
 from tensormachines.app.resources import size_text
@@ -39,7 +40,7 @@ _SECOND_CLASS = "It now has several classes, so its one-class options no longer 
 
 def train_version(draft: Draft, control: JobControl, started: float) -> Model:
     try:
-        return _train_even_offline(draft, _samples_in_use(draft, control), control, started)
+        return _train_despite_damage(draft, control, started)
     except InputError as error:
         if draft.erasure is None:
             raise
@@ -49,16 +50,26 @@ def train_version(draft: Draft, control: JobControl, started: float) -> Model:
         ) from None
 
 
+def _train_despite_damage(draft: Draft, control: JobControl, started: float) -> Model:
+    """An erasure does not wait for a backup: it does without what cannot be read."""
+    options, notes = draft.options, [*draft.notes]
+    try:
+        return _train_even_offline(draft, _samples_in_use(draft, control), control, started)
+    except DamagedError:
+        draft.options, draft.notes = options, notes
+        if not (draft.erasure and draft.leave_out_damaged()):
+            raise
+    return _train_even_offline(draft, _samples_in_use(draft, control), control, started)
+
+
 def _samples_in_use(draft: Draft, control: JobControl) -> LabelledSamples:
     if not draft.in_use:
-        raise DataError("No sample would be left in use.")
-    base, upload = draft.base, draft.upload
-    if base:
+        raise DataError(" ".join([*draft.notes, "No sample would be left in use."]))
+    spec, upload = draft.input_spec, draft.upload
+    if not draft.is_fresh:
         control.hold(min(2 * draft.samples.stored_bytes(), draft.task.memory))
-        samples = draft.samples.samples(
-            list(draft.in_use), draft.side, draft.input_spec, draft.categories
-        )
-        order = None if samples.pictures else base.model.input_spec.order
+        samples = draft.samples.samples(list(draft.in_use), draft.side, spec, draft.categories)
+        order = spec.order if spec and not samples.pictures else None
     else:
         assert upload
         samples, order = upload.samples, upload.samples.order
@@ -82,7 +93,8 @@ def _train_even_offline(
     try:
         return _train_with_any_classes(draft, whole, control, started)
     except NetworkError as error:
-        if not (draft.erasure and draft.base) or draft.base.model.of_people:
+        of_people = draft.base.model.of_people if draft.base else draft.settings.features == "face"
+        if not draft.erasure or of_people:
             raise
         warnings = [_ERASED_OFFLINE.format(error)]
     options, draft.keeps_recipe = draft.options, False
@@ -127,15 +139,14 @@ def _is_for_one_class(options: dict[str, Any]) -> bool:
 def _train(
     draft: Draft, whole: LabelledSamples, options: Options, control: JobControl, started: float
 ) -> Model:
-    memory, upload = draft.task.memory, draft.upload
+    memory, upload, options = draft.task.memory, draft.upload, _with_lost_view(draft, options)
     control.hold(_bytes_to_hold(draft, whole, options, control))
     control.progress(READ_END, "training")
     if upload:
         notes = [*upload.notes, *draft.notes]
         provenance = Provenance(upload.labels_from, upload.skipped, notes, started)
     else:
-        assert draft.base
-        provenance = Provenance(draft.base.report["labels_from"], (), draft.notes, started)
+        provenance = Provenance(draft.settings.labels_from, (), draft.notes, started)
     test = None
     if upload and (part := upload.test):
         test = LabelledSamples(part.samples, part.labels, sources=part.sources, masks=part.masks)
@@ -171,12 +182,25 @@ def _compute(memory: int, control: JobControl) -> Compute:
     return Compute(memory, control.threads(), run, progress)
 
 
+def _with_lost_view(draft: Draft, options: Options) -> Options:
+    """A damaged face model stays one, and pictures of format 1 keep their kind of features."""
+    features = draft.settings.features
+    if draft.base or not features or options.features != "auto" or draft.task.request.options:
+        return options
+    if features == "face" or _has_small_pictures(draft):
+        return replace(options, features=features)
+    return options
+
+
+def _has_small_pictures(draft: Draft) -> bool:
+    return not draft.samples.without_originals().isdisjoint(draft.in_use)
+
+
 def _previous(draft: Draft) -> Previous | None:
     """Pictures of format 1 are small, so their model keeps its view unless another is asked for."""
     if draft.base is None:
         return None
-    request = draft.task.request
-    has_small = not draft.samples.without_originals().isdisjoint(draft.in_use)
+    request, has_small = draft.task.request, _has_small_pictures(draft)
     if draft.task.kind != "retrain":
         return Previous(draft.base.model, has_small, draft.keeps_recipe)
     if has_small and "features" not in request.options and "crop" not in request.fields:

@@ -44,7 +44,7 @@ def start_from(draft: Draft, upload: Dataset) -> None:
 
 
 def add_samples(draft: Draft, control: JobControl) -> None:
-    assert draft.base
+    assert draft.base and draft.input_spec
     if draft.task.request.fields.get("crop") == ("none" if draft.base.model.finder else "face"):
         raise OptionError("`crop` must stay as the model was trained: leave it out.", "crop")
     upload = draft.upload = _read(draft, control)

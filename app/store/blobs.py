@@ -122,7 +122,7 @@ def decompress(content: bytes) -> bytes:
     try:
         return zstandard.decompress(content)
     except zstandard.ZstdError as error:
-        raise DamagedError("The store's list of samples is damaged: restore a backup.") from error
+        raise DamagedError("The store's database is damaged: restore a backup.") from error
 
 
 def encode_picture(levels: Array) -> bytes:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
-from tensormachines.app.store.listing import EncodedListing, Listing, decode_listing
+from tensormachines.app.store.listing import EncodedListing, HeldSamples, LazyListing, Listing
 from tensormachines.app.store.packs import PackRow
 from tensormachines.app.store.thresholds import KeptThreshold
 
@@ -18,6 +18,7 @@ class Holdings:
 
     in_use: the samples of that version; None if it came without them.
     held: the model's samples, in use or not, as its last job left them.
+    settings: the version's, as `VersionSettings` encodes them.
     """
 
     model_file: Path | None = None
@@ -26,6 +27,7 @@ class Holdings:
     held: EncodedListing | None = None
     packs: tuple[Path, ...] = ()
     next_id: int = 1
+    settings: bytes | None = None
 
     @property
     def files(self) -> set[Path]:
@@ -38,9 +40,13 @@ class Holdings:
 
     def listings(self) -> tuple[Listing, Listing]:
         """The samples in use, and all that are listed. The version's labels prevail."""
-        in_use = decode_listing(self.in_use)
-        held = {} if self.held == self.in_use else decode_listing(self.held)
+        in_use = LazyListing(self.in_use).whole()
+        held = {} if self.held == self.in_use else LazyListing(self.held).whole()
         return in_use, held | in_use
+
+    def held_samples(self) -> HeldSamples:
+        """The same, for those who need the entries of only a few."""
+        return HeldSamples(self.in_use, self.held)
 
 
 @dataclass(frozen=True)
@@ -56,6 +62,7 @@ class NewVersion:
     labels: list[str]
     summary: dict[str, Any]
     report_json: str
+    settings: bytes
     threshold: KeptThreshold | None = None
 
 

@@ -4,36 +4,44 @@ from collections.abc import Collection
 from typing import Any, NamedTuple
 
 from tensormachines.app.errors import NotFoundError
+from tensormachines.app.readers import Columns
 from tensormachines.app.store.categories import Categories
-from tensormachines.app.store.listing import Listing
+from tensormachines.app.store.listing import HeldSamples, decode_ids
 from tensormachines.app.store.models import ModelRef
 from tensormachines.app.store.originals import read_picture
 from tensormachines.app.store.packs import Pack
 from tensormachines.app.store.store import Store
+from tensormachines.app.store.version_settings import VersionSettings
 from tensormachines.core.samples import Array
 
 
 class Gallery(NamedTuple):
-    """held: every sample that is listed. suspects: the report's, by id, the worst first."""
+    """suspects: the report's, by id, the worst first. columns: of the table, if it is one."""
 
     ref: ModelRef
     has_samples: bool
-    in_use: Listing
-    held: Listing
+    held: HeldSamples
     suspects: dict[int, dict[str, Any]]
-    report: dict[str, Any]
+    sample_shape: tuple[int, ...]
+    columns: Columns | None
 
 
 def gallery(store: Store, reference: str) -> Gallery:
     with store.database.snapshot():
         ref = store.resolve(reference)
         holdings, report = store.models.holdings(reference), store.models.report(ref.job)
-    in_use, held = holdings.listings()
-    ids = list(in_use)
+    assert holdings.settings
+    ids = decode_ids(holdings.in_use.ids) if holdings.in_use else ()
     # A report of format 1 knows its suspects only by their place.
     known = [one for one in report["suspects"] if one.get("id") or one["index"] < len(ids)]
-    suspects = {one.get("id") or ids[one["index"]]: one for one in known}
-    return Gallery(ref, holdings.in_use is not None, in_use, held, suspects, report)
+    return Gallery(
+        ref,
+        holdings.in_use is not None,
+        holdings.held_samples(),
+        {one.get("id") or int(ids[one["index"]]): one for one in known},
+        tuple(report["sample_shape"]),
+        VersionSettings.decode(holdings.settings).columns,
+    )
 
 
 class StoredSample(NamedTuple):

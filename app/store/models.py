@@ -60,7 +60,7 @@ class Models:
 
     def holdings(self, reference: str) -> Holdings:
         """Call in a snapshot, or with the lock."""
-        name, version, _, checksum, _ = self.resolve(reference)
+        name, version, job, checksum, _ = self.resolve(reference)
         return Holdings(
             self.path(name, version),
             checksum,
@@ -68,6 +68,7 @@ class Models:
             self.samples.listing(name, HELD),
             tuple(self._folder / name / file for file in self.samples.pack_files(name)),
             self._db.value("SELECT last_sample FROM models WHERE name = ?", name) + 1,
+            self._db.value("SELECT settings FROM versions WHERE job = ?", job),
         )
 
     def report(self, job: str) -> Any:
@@ -138,9 +139,9 @@ class Models:
                 *(name, new.number),
             )
             self._db.run(
-                "INSERT INTO versions VALUES (?, ?, ?, ?, ?, NULL, NULL, ?, ?, ?)",
+                "INSERT INTO versions VALUES (?, ?, ?, ?, ?, NULL, NULL, ?, ?, ?, ?)",
                 *(name, new.number, job, time.time(), new.checksum),
-                *(json_text(new.summary), json_text(new.labels), new.report_json),
+                *(new.settings, json_text(new.summary), json_text(new.labels), new.report_json),
             )
             if new.in_use:
                 self.samples.set_listing(name, new.number, new.in_use)

@@ -8,7 +8,7 @@ import pickle
 import secrets
 import struct
 import zlib
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Container, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple, Self
@@ -86,15 +86,15 @@ class Pack:
             return values
         return rearranged(values, self.categories, categories)
 
+    def readable(self, among: Container[int]) -> list[int]:
+        """The ids of those of these samples whose values and picture can be read."""
+        ids = [sample for sample in self.ids if sample in among] if _is_sound(self.values) else []
+        return [
+            one for one in ids if one not in self.originals or _is_sound(self.originals[one][1])
+        ]
+
     def is_sound(self) -> bool:
-        """Whether its samples and pictures can all be read."""
-        blobs = [self.values, *(picture for _, picture in self.originals.values())]
-        try:
-            for blob in (blob for blob in blobs if isinstance(blob, Extent)):
-                read_blob(blob)
-        except DamagedError:
-            return False
-        return True
+        return self.readable(set(self.ids)) == self.ids
 
     def covered(self) -> list[int]:
         """The ids of every sample that it holds anything of."""
@@ -191,6 +191,15 @@ class Pack:
         for blobs in index["extracted"].values():
             blobs.update({sample: located(blob) for sample, blob in blobs.items()})
         return cls(**index)
+
+
+def _is_sound(blob: object) -> bool:
+    try:
+        if isinstance(blob, Extent):
+            read_blob(blob)
+    except DamagedError:
+        return False
+    return True
 
 
 def _read_index(path: Path) -> dict[str, Any]:

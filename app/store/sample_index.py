@@ -11,7 +11,13 @@ import numpy as np
 from tensormachines.app.errors import DamagedError, NoSpaceError
 from tensormachines.app.store.database import Database
 from tensormachines.app.store.disk import reporting_full_disk
-from tensormachines.app.store.listing import EncodedListing, decode_ids, key_of
+from tensormachines.app.store.listing import (
+    EncodedListing,
+    LazyListing,
+    decode_ids,
+    encode_listing,
+    key_of,
+)
 from tensormachines.app.store.packs import FEATURES_SUFFIX, Pack, PackRow
 from tensormachines.app.store.sweeper import Sweeper
 
@@ -83,9 +89,22 @@ class SampleIndex:
                 continue
             try:
                 self._replace(name, file, set(ids[is_kept].tolist()))
-            except (DamagedError, NoSpaceError):
-                if np.isin(ids, list(erased)).any():
+            except (DamagedError, NoSpaceError) as error:
+                if not np.isin(ids, list(erased)).any():
+                    continue
+                if isinstance(error, NoSpaceError):
                     raise
+                self._drop_damaged(name, file, set(ids.tolist()))
+
+    def _drop_damaged(self, name: str, file: str, ids: set[int]) -> None:
+        """An erased sample cannot be cut out of it, so the others go too."""
+        path = self._folder / name / file
+        with reporting_full_disk(), suppress(FileNotFoundError):
+            path.open("rb").close()  # one that only cannot be opened may well be sound
+        held = LazyListing(self.listing(name, HELD)).whole()
+        rest = {sample: entry for sample, entry in held.items() if sample not in ids}
+        self.set_listing(name, HELD, encode_listing(rest))
+        self._drop(name, path)
 
     def forget_labels(self, name: str, labels: list[str]) -> None:
         """Samples that have since been relabelled still lie in their packs under the old label."""

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -100,7 +101,9 @@ class SampleSet:
         for pack in self._packs:
             if are_of_one_table(pack.categories, like):
                 is_wanted = [sample in ids for sample in pack.ids]
-                met |= texts_of(met_in(pack.categories, np.asarray(pack.read_values())[is_wanted]))
+                with suppress(DamagedError):  # whoever needs the rows themselves will hear of it
+                    rows = np.asarray(pack.read_values())[is_wanted]
+                    met |= texts_of(met_in(pack.categories, rows))
         return met
 
     def rows(
@@ -117,6 +120,12 @@ class SampleSet:
                     digests += [pack.digests[place] for place in places]
                     parts.append(values[places])
         return digests, np.concatenate(parts)
+
+    def unreadable(self, ids: Collection[int]) -> set[int]:
+        """Those of these samples whose values or pictures are damaged or missing."""
+        wanted = set(ids)
+        packs = (pack for pack in self._packs if not wanted.isdisjoint(pack.ids))
+        return wanted.difference(*(pack.readable(wanted) for pack in packs))
 
     def drop_damaged(self, ids: Iterable[int]) -> bool:
         """Forget the packs of these samples that cannot be read whole. Says if there were any."""

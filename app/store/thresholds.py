@@ -1,6 +1,6 @@
 """Thresholds that are kept without training, and how they pass to the next version."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from tensormachines.core.errors import OptionError
 from tensormachines.core.model.model import Model
@@ -21,18 +21,23 @@ class KeptThreshold(NamedTuple):
         )
 
 
-def carried_over(kept: KeptThreshold, old: Model | None, new: Model) -> KeptThreshold | None:
+def carried_over(
+    kept: KeptThreshold, old_report: dict[str, Any], old: Model | None, new: Model
+) -> KeptThreshold | None:
     """A rate stays that rate, and a number stays that number while scores mean the same.
 
     Otherwise the number moves to the same place among the held-out scores of ordinary samples.
+    old: None if its file is damaged, and those scores with it.
     """
     if "threshold" not in kept.asked:
         try:
             return KeptThreshold.for_model(new, kept.asked)
         except OptionError:  # the rate does not apply to the new version
             return None
-    if old is None or _scale(old) == _scale(new):
+    if _scale(old_report) == _scale(new.report):
         return kept
+    if old is None:
+        return None
     ordinary = old.anomaly.ordinary
     rate = max(1, int((ordinary > kept.value).sum())) / (len(ordinary) + 1)
     value = new.threshold_for(false_alarm_rate=rate)
@@ -42,7 +47,7 @@ def carried_over(kept: KeptThreshold, old: Model | None, new: Model) -> KeptThre
     return KeptThreshold(value, {"threshold": value})
 
 
-def _scale(model: Model) -> tuple[object, ...]:
-    if model.hides_strangers:  # one person or many
-        return ("face",)
-    return model.report["algorithm"], model.report["params"].get("features")
+def _scale(report: dict[str, Any]) -> tuple[object, ...]:
+    features = report["params"].get("features")
+    # Of one person or many, a face model's scores are cosines.
+    return (features,) if features == "face" else (report["algorithm"], features)

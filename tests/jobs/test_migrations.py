@@ -37,9 +37,11 @@ def test_every_sample_comes_through_and_no_old_file_stays(released):
     for name in store.models.names():
         for version in store.models.version_numbers(name):
             found = gallery(store, f"{name}:{version}")
-            assert len(stored_samples(store, name, found.in_use)) == found.report["n_samples"]
+            in_use = found.held.ids[found.held.is_in_use].tolist()
+            count = store.models.report(found.ref.job)["n_samples"]
+            assert len(stored_samples(store, name, in_use)) == count
     found = gallery(store, "nls")
-    kim = [sample for sample, entry in found.held.items() if entry.label == "kim"]
+    kim = found.held.ids[found.held.are_of_class("kim")].tolist()
     kept = [sample.values for sample in stored_samples(store, "nls", kim).values()]
     np.testing.assert_array_equal(kept, portraits("kim"))
     assert [path for path in stray_files(released) if not path.startswith("jobs/")] == []

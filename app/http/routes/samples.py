@@ -4,6 +4,7 @@ import asyncio
 from collections import Counter
 from typing import Annotated, Any
 
+import numpy as np
 from fastapi import APIRouter, Path, Query, Request, Response
 
 from tensormachines.app.errors import NotFoundError
@@ -22,11 +23,10 @@ from tensormachines.app.schemas.samples import SampleEdit, SamplePage, SamplesEd
 from tensormachines.app.store import Store, StoredModel
 from tensormachines.app.store.categories import categories_of
 from tensormachines.app.store.gallery import Gallery, gallery, stored_samples
-from tensormachines.app.store.listing import key_of
 from tensormachines.app.store.pictures import as_picture, png_of
 from tensormachines.core.errors import DataError
 from tensormachines.core.preprocessing.images import shrink
-from tensormachines.core.samples import Array, Samples, label_key
+from tensormachines.core.samples import Array, Label, Samples, label_key
 
 router = APIRouter(tags=["Samples"])
 
@@ -36,28 +36,27 @@ _ABOUT_SUSPECTS = ("predicted", "probability", "anomaly_score")
 
 
 def _is_table(found: Gallery) -> bool:
-    return len(found.report["sample_shape"]) == 1
+    return len(found.sample_shape) == 1
 
 
 def _views(store: Store, found: Gallery, ids: list[int]) -> list[dict[str, Any]]:
     rows = _rows(store, found, ids) if ids and _is_table(found) else {}
     return [
-        {"id": sample, **found.held[sample]._asdict()}
-        | {"in_use": sample in found.in_use, "suspect": sample in found.suspects}
+        {"id": sample, **entry._asdict(), "in_use": in_use, "suspect": sample in found.suspects}
         | {key: found.suspects.get(sample, {}).get(key) for key in _ABOUT_SUSPECTS}
         | {"values": rows.get(sample)}
-        for sample in ids
+        for sample, entry, in_use in zip(ids, *found.held.entries(ids), strict=True)
     ]
 
 
 def _rows(store: Store, found: Gallery, ids: list[int]) -> dict[int, dict[str, Any]]:
     """Samples from before the model was trained afresh may not be rows of its table."""
-    columns, shape = store.read(found.ref).columns, tuple(found.report["sample_shape"])
+    columns = found.columns
     rows = stored_samples(store, found.ref.name, ids, 1, categories_of(columns))
     return {
         sample: shown_row(columns, values) if columns else _numbered(values)
         for sample, (values, _) in rows.items()
-        if values.shape == shape
+        if values.shape == found.sample_shape
     }
 
 
@@ -66,8 +65,12 @@ def _numbered(values: Array) -> dict[str, Any]:
 
 
 def _class_counts(found: Gallery) -> list[dict[str, Any]]:
-    totals = Counter(entry.label for entry in found.held.values())
-    used = Counter(entry.label for entry in found.in_use.values())
+    held = found.held
+    totals, used = Counter[Label | None](), Counter[Label | None]()
+    for counter, codes in ((totals, held.codes), (used, held.codes[held.is_in_use])):
+        for label, count in zip(held.labels, np.bincount(codes).tolist(), strict=False):
+            if count:
+                counter[label] += count
     labels = sorted(totals, key=lambda label: (label is None, isinstance(label, str), label or 0))
     return [{"label": label, "total": totals[label], "in_use": used[label]} for label in labels]
 
@@ -85,16 +88,16 @@ def list_samples(
     """List a model's samples, those that are not in use included."""
     store: Store = request.app.state.store
     found = gallery(store, name)
-    ids = list(found.suspects) if suspect else sorted(found.held)
-    if suspect is False:
-        ids = [sample for sample in ids if sample not in found.suspects]
-    if in_use is not None:
-        ids = [sample for sample in ids if (sample in found.in_use) == in_use]
+    held, suspects = found.held, np.array(list(found.suspects), int)
+    is_wanted = np.full(len(held), True) if in_use is None else held.is_in_use == in_use
     if key := label and label_key(label):
-        ids = [sample for sample in ids if key_of(found.held[sample].label) == key]
+        is_wanted &= held.are_of_class(key)
+    ids = held.ids[is_wanted]
+    if suspect is not None:
+        ids = suspects[np.isin(suspects, ids)] if suspect else ids[~np.isin(ids, suspects)]
     return json_response(
         {
-            "samples": _views(store, found, ids[offset : offset + limit]),
+            "samples": _views(store, found, ids[offset : offset + limit].tolist()),
             "total": len(ids),
             "limit": limit,
             "offset": offset,
@@ -112,7 +115,7 @@ def show_sample(request: Request, name: Reference, id: SampleId) -> Response:
     """Show one sample."""
     store: Store = request.app.state.store
     found = gallery(store, name)
-    if id not in found.held:
+    if found.held.missing([id]):
         raise NotFoundError(f"{name!r} has no sample {id}: see GET /models/{name}/samples.")
     return json_response(_views(store, found, [id])[0])
 

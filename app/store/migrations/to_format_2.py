@@ -12,13 +12,14 @@ from tensormachines.app.errors import DamagedError
 from tensormachines.app.store.blobs import damaged_samples
 from tensormachines.app.store.database import Database
 from tensormachines.app.store.disk import durable_file, sync_folder
-from tensormachines.app.store.files import file_checksum, read_file
+from tensormachines.app.store.files import file_checksum, read_file, read_model_file
 from tensormachines.app.store.identity import digests_of
 from tensormachines.app.store.listing import Entry, Listing, encode_listing
 from tensormachines.app.store.names import model_file_name
 from tensormachines.app.store.packs import Pack
 from tensormachines.app.store.sample_index import HELD, SampleIndex
 from tensormachines.app.store.sweeper import Sweeper
+from tensormachines.app.store.version_settings import VersionSettings
 from tensormachines.core.samples import Samples
 
 logger = logging.getLogger("tensormachines.store")
@@ -34,13 +35,14 @@ CREATE TABLE versions (
     checksum INTEGER,       -- CRC-32 of its file, without the trailer
     threshold REAL,         -- the one that was kept, if any
     threshold_from TEXT,    -- the field by which it was asked for, and its value, as JSON
+    settings BLOB,          -- what it was trained with
     summary TEXT NOT NULL,  -- JSON: what lists of models show
     labels TEXT NOT NULL,   -- JSON: every class that its samples or its report name
     report TEXT NOT NULL,   -- JSON
     PRIMARY KEY (model, version)
 );
-INSERT INTO versions SELECT model, version, job, created, NULL, NULL, NULL, summary, labels, report
-    FROM versions_1;
+INSERT INTO versions (model, version, job, created, summary, labels, report)
+    SELECT model, version, job, created, summary, labels, report FROM versions_1;
 CREATE TABLE listings (     -- a version without one has no samples
     model TEXT NOT NULL,
     version INTEGER NOT NULL,
@@ -114,14 +116,17 @@ class _Model:
 
     def _seal_model_file(self, row: Row) -> None:
         path = self._folder / model_file_name(row["version"])
+        version = self._name, row["version"]
         try:
             if row["skipped"]:
                 self._forget_skipped(path)
-            checksum = file_checksum(path)
+            checksum, settings = file_checksum(path), VersionSettings.of(read_model_file(path))
         except (DamagedError, FileNotFoundError):
-            return  # it says so when it is asked for, and may yet be restored
-        query = "UPDATE versions SET checksum = ? WHERE model = ? AND version = ?"
-        self._db.run(query, checksum, self._name, row["version"])
+            # It says so when it is asked for, and may yet be restored.
+            query = "SELECT report FROM versions WHERE model = ? AND version = ?"
+            checksum, settings = None, VersionSettings.from_report(self._db.json(query, *version))
+        query = "UPDATE versions SET checksum = ?, settings = ? WHERE model = ? AND version = ?"
+        self._db.run(query, checksum, settings.encode(), *version)
 
     def _forget_skipped(self, path: Path) -> None:
         """Their names stay in the database, where erasing reaches. The file is still format 1."""
