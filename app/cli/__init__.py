@@ -2,8 +2,7 @@
 
 Each command is a module with `add_arguments(parser)` and `run(arguments)`. Only the one asked for
 is imported, so that `serve` starts without paying for an HTTP client, nor a client for a server.
-One whose flags are a request's fields also has `request_fields()`: its schema, and those of its
-fields that are no flags. That takes longer to import than all the rest, so it waits until needed.
+One whose flags are a request's fields also has their names as `FIELDS`, and `request_schema()`.
 """
 
 import argparse
@@ -16,6 +15,7 @@ from importlib import import_module
 from types import ModuleType
 
 from tensormachines.app.cli.exits import Exit, Failure, is_full_disk, printable
+from tensormachines.app.cli.fields import add_field_flags, flag_of, given_fields
 
 COMMANDS = {
     "serve": "Run the service.",
@@ -53,7 +53,7 @@ def main() -> None:
             sys.stdout.flush()  # while a fault can still be told
     except Failure as failure:
         print(f"tensormachines: {failure}", file=sys.stderr)
-        if failure.field and hasattr(_parse(name, command, words, True), failure.field):
+        if failure.field and hasattr(arguments, failure.field):
             print(printable(_flag_to_give(failure.field, failure.choices)), file=sys.stderr)
         sys.exit(failure.code)
     except KeyboardInterrupt:
@@ -79,34 +79,23 @@ def _overview() -> argparse.ArgumentParser:
     return parser
 
 
-def _parse(
-    name: str, command: ModuleType, words: list[str], with_fields: bool = False
-) -> argparse.Namespace:
+def _parse(name: str, command: ModuleType, words: list[str]) -> argparse.Namespace:
     """`fields` of the result holds the request's fields that were given as flags."""
     parser = argparse.ArgumentParser(
         f"tensormachines {name}", description=COMMANDS[name], allow_abbrev=False
     )
     command.add_arguments(parser)
-    parser.set_defaults(fields={})
+    names = getattr(command, "FIELDS", ())
+    is_described = names and not {"-h", "--help"}.isdisjoint(words)
+    add_field_flags(parser, names, command.request_schema() if is_described else None)
     # Paths and ids may follow flags, but parsing so would overlook a "--".
-    parse = parser.parse_args if "--" in words else parser.parse_intermixed_args
-    if not hasattr(command, "request_fields"):
-        return parse(words)
-    if not with_fields and {"-h", "--help"}.isdisjoint(words):
-        arguments, unknown = parser.parse_known_args(words)
-        if not unknown:
-            return arguments
-    from tensormachines.app.cli.fields import add_field_flags, given_fields
-
-    schema, without = command.request_fields()
-    add_field_flags(parser, schema, without)
-    arguments = parse(words)
-    arguments.fields = given_fields(arguments, schema)
+    arguments = parser.parse_args(words) if "--" in words else parser.parse_intermixed_args(words)
+    arguments.fields = given_fields(arguments, names)
     return arguments
 
 
 def _flag_to_give(field: str, choices: list[object]) -> str:
-    flag = f"--{field.replace('_', '-')}"
+    flag = flag_of(field)
     values = [str(one).lower() if isinstance(one, bool) else str(one) for one in choices]
     if not values:
         return f"The flag for `{field}` is {flag}."

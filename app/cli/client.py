@@ -7,20 +7,20 @@ import time
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from itertools import count
 from typing import Any, Self
 from urllib.parse import quote
 
 import httpx
 
 from tensormachines.app.cli.exits import Exit, Failure
+from tensormachines.app.cli.forms import form_parts
 from tensormachines.app.cli.terminal import Progress, progress_bar, some
-from tensormachines.app.cli.uploads import Files, form_parts
+from tensormachines.app.cli.uploads import Files
 
 Fields = Mapping[str, Any] | None
 
-# A job that adds one photo is over in a few hundredths of a second.
-_FIRST_POLL_SECONDS, _LONGEST_POLL_SECONDS = 0.01, 0.1
+# Each pause is a share of the time so far, so that a job's end is seen at most that much later.
+_POLL_SHARE, _SHORTEST_POLL_SECONDS, _LONGEST_POLL_SECONDS = 0.04, 0.008, 0.2
 _PAGE = 1000
 _BUSY_OR_FULL = (503, 507)
 
@@ -60,17 +60,20 @@ def label_among(text: str, classes: Sequence[object]) -> int | str:
 class Client:
     def __init__(self, url: str, key: str | None) -> None:
         try:
-            self._url = httpx.URL(url if "://" in url else f"http://{url}")
+            address = httpx.URL(url if "://" in url else f"http://{url}")
         except httpx.InvalidURL as error:
-            raise Failure(Exit.USAGE, f"{url} is not an address: {error}.") from None
+            raise Failure(Exit.USAGE, f"--url is not an address: {error}.") from None
+        if key and not key.strip().isprintable():  # httpx would quote it in its error
+            raise Failure(Exit.USAGE, "The key has a line break or control character within it.")
+        self.url = address.copy_with(userinfo=b"")  # for messages, so without a proxy's password
         self._http = httpx.Client(
-            base_url=self._url,
+            base_url=address,
             headers={b"Authorization": f"Bearer {key.strip()}".encode()} if key else {},
             timeout=httpx.Timeout(None, connect=10),
             # Loading the certificates takes longer than most requests: plain HTTP trusts none.
-            verify=self._url.scheme != "http" or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
+            verify=self.url.scheme != "http" or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
             # A proxy named in the environment must not be handed what is meant for this machine.
-            trust_env=self._url.host not in ("127.0.0.1", "localhost", "::1"),
+            trust_env=self.url.host not in ("127.0.0.1", "localhost", "::1"),
         )
 
     @classmethod
@@ -87,10 +90,10 @@ class Client:
                 yield response
         except httpx.HTTPError as error:
             if isinstance(error, httpx.RemoteProtocolError | httpx.ReadError | httpx.WriteError):
-                message = f"{self._url} broke off its answer ({error}): try again, or see its log."
+                message = f"{self.url} broke off its answer ({error}): try again, or see its log."
             else:
                 message = (
-                    f"No answer from {self._url} ({error}): start `tensormachines serve`, or give "
+                    f"No answer from {self.url} ({error}): start `tensormachines serve`, or give "
                     "its address as --url."
                 )
             raise Failure(Exit.UNAVAILABLE, message) from None
@@ -104,7 +107,7 @@ class Client:
         except (ValueError, TypeError):
             raise Failure(
                 Exit.UNAVAILABLE,
-                f"{self._url} does not answer as a tensormachines service does (status "
+                f"{self.url} does not answer as a tensormachines service does (status "
                 f"{response.status_code}): check --url, and any proxy in between.",
             ) from None
 
@@ -134,12 +137,12 @@ class Client:
         with progress_bar("uploading" if files else "queued") as progress:
             body = _form(fields, files, progress, "uploading") if files else {"fields": fields}
             job = self.call(method, path, **body, **options)
+            started = time.monotonic()
             try:
-                for polls in count(1):
-                    if job["status"] not in ("queued", "running"):
-                        break
+                while job["status"] in ("queued", "running"):
                     progress(job["progress"], job["stage"])
-                    time.sleep(min(polls * _FIRST_POLL_SECONDS, _LONGEST_POLL_SECONDS))
+                    pause = _POLL_SHARE * (time.monotonic() - started)
+                    time.sleep(min(max(pause, _SHORTEST_POLL_SECONDS), _LONGEST_POLL_SECONDS))
                     job = self.call("GET", f"/jobs/{job['id']}")
             except KeyboardInterrupt:
                 self.call("DELETE", f"/jobs/{job['id']}")

@@ -1,13 +1,11 @@
 """The service's jobs, reports and predictions as sentences and tables."""
 
-import sys
 from argparse import Namespace
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from tensormachines.app.cli import terminal
 from tensormachines.app.cli.client import Client
-from tensormachines.app.cli.exits import printable
 from tensormachines.app.cli.terminal import MOST_LISTED, Row, percent, say, score, some
 
 _SAMPLE_COUNTS = {
@@ -26,8 +24,7 @@ def ended_job(ended: Any, client: Client, arguments: Namespace) -> None:
     if not arguments.json:
         job(ended, client.kept_threshold(ended["model"], ended["version"]))
         return
-    for line in _warnings(ended["report"]):
-        print(printable(line), file=sys.stderr)
+    terminal.warn(*_warnings(ended["report"]))
     terminal.as_json(ended)
 
 
@@ -114,10 +111,10 @@ def _suspicion(suspect: Row) -> str:
     return f"{name} stands far from the other samples."
 
 
-def skipped(files: Sequence[Row]) -> None:
+def skipped(files: Sequence[Row], tell: Callable[[str], None] = say) -> None:
     if files:
         reasons = [f"{one['source']} ({one['reason']})" for one in files]
-        say(f"Skipped {len(files)}: {some(reasons)}")
+        tell(f"Skipped {len(files)}: {some(reasons)}")
 
 
 def predictions(answer: Any) -> None:

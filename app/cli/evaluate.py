@@ -5,9 +5,11 @@ from typing import Any
 
 from tensormachines.app.cli import display, predict, terminal
 from tensormachines.app.cli.client import Client
+from tensormachines.app.cli.fields import LABELLING, READING
 from tensormachines.app.cli.terminal import MOST_LISTED, counted, percent, say, score
 from tensormachines.app.cli.uploads import gather
 
+FIELDS = ("normal", "false_alarm_rate", *LABELLING, *READING)
 _PER_CLASS = ("label", "precision", "recall", "support")
 _CURVE = ("threshold", "false_alarm_rate", "detection_rate")
 
@@ -25,10 +27,10 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
 
 
-def request_fields() -> tuple[type, set[str]]:
+def request_schema() -> type:
     from tensormachines.app.schemas.answering import EvaluateFields
 
-    return EvaluateFields, {"model", "groups"}
+    return EvaluateFields
 
 
 def run(arguments: Namespace) -> None:
@@ -43,6 +45,8 @@ def run(arguments: Namespace) -> None:
         terminal.as_csv(answer["curve"], _CURVE)
     else:
         terminal.as_csv(answer["per_class"], _PER_CLASS)
+    if arguments.csv:
+        display.skipped(answer["skipped"], terminal.warn)
 
 
 def _show(answer: Any, with_curve: bool) -> None:

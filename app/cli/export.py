@@ -40,12 +40,13 @@ def run(arguments: Namespace) -> None:
     if arguments.file == STANDARD_STREAM and sys.stdout.isatty():
         raise Failure(Exit.USAGE, "A zip is no text for a terminal: pipe it, or name a file.")
     path, query = model_path(arguments.model, "export"), {"samples": arguments.samples}
+    client = Client.of(arguments)
     with (
-        Client.of(arguments).stream("GET", path, params=query) as response,
+        client.stream("GET", path, params=query) as response,
         terminal.progress_bar("exporting") as progress,
     ):
         if not (named := _FILE_NAME.search(response.headers.get("content-disposition", ""))):
-            raise Failure(Exit.UNAVAILABLE, f"{arguments.url} sent no export: check --url.")
+            raise Failure(Exit.UNAVAILABLE, f"{client.url} sent no export: check --url.")
         (name, version), file = named.groups(), arguments.file
         is_piped = file == STANDARD_STREAM or file.as_posix() == "/dev/stdout"
         file = STANDARD_STREAM if is_piped else file

@@ -9,6 +9,7 @@ from typing import Any
 from tensormachines.app.cli import display, terminal
 from tensormachines.app.cli.client import Client, add_client_arguments, label_among, model_path
 from tensormachines.app.cli.exits import Exit, Failure, confirm
+from tensormachines.app.cli.fields import flag_of
 from tensormachines.app.cli.terminal import Row, percent, say, score
 
 _THRESHOLDS = {
@@ -39,8 +40,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="Rename a class, or merge it into one that exists.",
     )
     for name, (metavar, about) in _THRESHOLDS.items():
-        flag = f"--{name.replace('_', '-')}"
-        change.add_argument(flag, type=_finite, metavar=metavar, help=about)
+        change.add_argument(flag_of(name), type=_finite, metavar=metavar, help=about)
     change.add_argument("--reset-threshold", **switch, help="Use the trained threshold again.")
     change.add_argument("--remove", metavar="LABEL", help="Erase a class from all its versions.")
     change.add_argument("--delete", **switch, help="Erase it with its samples.")

@@ -1,15 +1,15 @@
 """tensormachines predict"""
 
-import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from tensormachines.app.cli import display, terminal
 from tensormachines.app.cli.client import Client, add_client_arguments
-from tensormachines.app.cli.exits import Exit, Failure, printable
+from tensormachines.app.cli.exits import Exit, Failure
+from tensormachines.app.cli.fields import READING
 from tensormachines.app.cli.uploads import PATH_HELP, gather
 
-_OF_LABELS = {"groups", "labels", "labels_from", "label_file", "labels_key", "folder_level"}
+FIELDS = ("top_k", "false_alarm_rate", *READING)
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -21,10 +21,10 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_client_arguments(parser, csv=True)
 
 
-def request_fields() -> tuple[type, set[str]]:
+def request_schema() -> type:
     from tensormachines.app.schemas.answering import PredictFields
 
-    return PredictFields, {"model", *_OF_LABELS}
+    return PredictFields
 
 
 def run(arguments: Namespace) -> None:
@@ -33,8 +33,7 @@ def run(arguments: Namespace) -> None:
     answer = client.post_files("/predict", fields, files, "predicting")
     if arguments.csv:
         terminal.as_csv(answer["predictions"])
-        for one in answer.get("skipped", [])[: terminal.MOST_LISTED]:
-            print(printable(f"Skipped {one['source']} ({one['reason']})"), file=sys.stderr)
+        display.skipped(answer.get("skipped", []), terminal.warn)
     else:
         (terminal.as_json if arguments.json else display.predictions)(answer)
     if errors := [one["error"] for one in answer["predictions"] if one.get("error")]:

@@ -4,6 +4,9 @@ from argparse import ArgumentParser, Namespace
 
 from tensormachines.app.cli import display
 from tensormachines.app.cli.client import Client, add_client_arguments, model_path
+from tensormachines.app.cli.fields import TRAINING
+
+FIELDS = (*TRAINING, "crop")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -12,11 +15,10 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_client_arguments(parser)
 
 
-def request_fields() -> tuple[type, set[str]]:
-    from tensormachines.app.readers import ReadFields
+def request_schema() -> type:
     from tensormachines.app.schemas.train_fields import TrainingOptionFields
 
-    return TrainingOptionFields, {"wait", *ReadFields.model_fields} - {"crop"}
+    return TrainingOptionFields
 
 
 def run(arguments: Namespace) -> None:

@@ -2,6 +2,7 @@
 
 import re
 from argparse import ArgumentParser, Namespace
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ _FILTERS = ("label", "suspect", "in_use")
 _CSV_COLUMNS = ("id", "label", "source", "in_use", "suspect")
 _IDS_A_REQUEST = 4000  # An address may not pass 64 KiB.
 _MOST_VALUES = 8
+_SAVED_AT_ONCE = 4  # so that the service, this process and the disk all work
 _UNFIT_FOR_A_FOLDER = re.compile(r'[\x00-\x1f\x7f/\\:*?"<>|%]|^\.|[. ]$')
 _LONGEST_FOLDER_BYTES = 200
 
@@ -115,13 +117,19 @@ def _erase(client: Client, path: str, ids: list[int]) -> Any:
 
 def _save(client: Client, arguments: Namespace, samples: list[Row]) -> None:
     query = {} if arguments.max_side is None else {"max_side": arguments.max_side}
-    with terminal.progress_bar("saving") as progress:
-        for done, sample in enumerate(samples):
-            progress(done / len(samples), "saving")
-            file = arguments.save / _folder_of(sample["label"]) / f"{int(sample['id'])}.png"
-            path = model_path(arguments.model, "samples", sample["id"], "picture")
-            with client.stream("GET", path, params=query) as response:
-                save(response.iter_bytes(), file, make_folders=True)
+
+    def fetch(sample: Row) -> None:
+        file = arguments.save / _folder_of(sample["label"]) / f"{int(sample['id'])}.png"
+        path = model_path(arguments.model, "samples", sample["id"], "picture")
+        with client.stream("GET", path, params=query) as response:
+            save(response.iter_bytes(), file, make_folders=True)
+
+    with terminal.progress_bar("saving") as progress, ThreadPoolExecutor(_SAVED_AT_ONCE) as pool:
+        try:
+            for done, _ in enumerate(pool.map(fetch, samples), 1):
+                progress(done / len(samples), "saving")
+        finally:
+            pool.shutdown(cancel_futures=True)
 
 
 def _folder_of(label: object) -> str:

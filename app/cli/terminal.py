@@ -2,6 +2,7 @@
 
 import json
 import sys
+import threading
 import unicodedata
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -10,6 +11,7 @@ from typing import Any
 from tensormachines.app.cli.exits import printable
 
 MOST_LISTED = 10
+_SECONDS_BEFORE_A_BAR, _SECONDS_A_FRAME = 0.3, 0.1
 
 Row = Mapping[str, Any]
 # Takes the share that is done, from 0 to 1, and what is being done.
@@ -18,6 +20,11 @@ Progress = Callable[[float, str], None]
 
 def say(*lines: object) -> None:
     _write("".join(f"{printable(line)}\n" for line in lines))
+
+
+def warn(*lines: object) -> None:
+    """On standard error, beside an answer that a program reads."""
+    sys.stderr.writelines(f"{printable(line)}\n" for line in lines)
 
 
 def _write(text: str) -> None:
@@ -84,20 +91,26 @@ def score(value: float | None) -> str | None:
 
 @contextmanager
 def progress_bar(stage: str) -> Iterator[Progress]:
-    """It is drawn only on a terminal, and only then is rich imported."""
-    if not sys.stderr.isatty():
-        yield lambda share, stage: None
-        return
-    from rich import console, progress
+    """It is drawn only on a terminal, and only for work that lasts longer than its import."""
+    latest, ended = [(0.0, stage)], threading.Event()
 
-    with progress.Progress(
-        progress.BarColumn(),
-        progress.TaskProgressColumn(),
-        progress.TimeElapsedColumn(),
-        progress.TextColumn("{task.description}", markup=False),
-        console=console.Console(stderr=True),
-        transient=True,
-        redirect_stdout=False,
-    ) as bar:
-        task = bar.add_task(stage, total=1)
-        yield lambda share, stage: bar.update(task, completed=share, description=printable(stage))
+    def draw() -> None:
+        if not sys.stderr.isatty() or ended.wait(_SECONDS_BEFORE_A_BAR):
+            return
+        from tqdm import tqdm
+
+        layout = "{bar:30} {percentage:3.0f}% {elapsed} {desc}"
+        with tqdm(desc=stage, total=1, leave=False, bar_format=layout, dynamic_ncols=True) as bar:
+            while not ended.wait(_SECONDS_A_FRAME):
+                bar.n, doing = latest[0]
+                bar.set_description_str(printable(doing))
+
+    def progress(share: float, stage: str) -> None:
+        latest[0] = share, stage
+
+    (drawing := threading.Thread(target=draw, daemon=True)).start()
+    try:
+        yield progress
+    finally:
+        ended.set()
+        drawing.join()

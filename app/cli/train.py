@@ -5,7 +5,10 @@ from pathlib import Path
 
 from tensormachines.app.cli import display
 from tensormachines.app.cli.client import Client, add_client_arguments, model_path
+from tensormachines.app.cli.fields import LABELLING, READING, TRAINING
 from tensormachines.app.cli.uploads import PATH_HELP, gather
+
+FIELDS = (*TRAINING, *LABELLING, "groups", *READING)
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -37,10 +40,10 @@ def add_as_argument(parser: ArgumentParser) -> None:
     )
 
 
-def request_fields() -> tuple[type, set[str]]:
+def request_schema() -> type:
     from tensormachines.app.schemas.train_fields import TrainFields
 
-    return TrainFields, {"name", "wait"}
+    return TrainFields
 
 
 def run(arguments: Namespace) -> None:

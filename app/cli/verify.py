@@ -9,6 +9,8 @@ from tensormachines.app.cli.exits import Exit, Failure
 from tensormachines.app.cli.terminal import score
 from tensormachines.app.cli.uploads import PATH_HELP, gather
 
+FIELDS = ("stranger_rate",)
+
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.usage = "%(prog)s PHOTO PHOTO [options]"
@@ -17,10 +19,10 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_client_arguments(parser, csv=True)
 
 
-def request_fields() -> tuple[type, set[str]]:
+def request_schema() -> type:
     from tensormachines.app.schemas.verification import VerifyFields
 
-    return VerifyFields, set()
+    return VerifyFields
 
 
 def run(arguments: Namespace) -> None:

@@ -119,7 +119,9 @@ class Form:
 
     def _begin_part(self) -> None:
         self._field = self._disposition.get(b"name", b"").decode(errors="replace")
-        self._file_name = self._disposition.get(b"filename", b"").decode(errors="replace")
+        # Browsers, curl and httpx all write a quotation mark so, as the HTML standard says.
+        file_name = self._disposition.get(b"filename", b"").replace(b"%22", b'"')
+        self._file_name = file_name.decode(errors="replace")
         self._disposition = {}
         self._is_unnamed = self._field == "files" and not self._file_name
         if self._file_name and self._field not in _FILE_FIELDS:

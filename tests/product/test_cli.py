@@ -8,6 +8,8 @@ import resource
 import socket
 import subprocess
 import sys
+import termios
+from importlib import import_module
 
 import numpy as np
 import psutil
@@ -15,6 +17,9 @@ import pytest
 from PIL import Image
 
 from benchmarks.people import lfw
+from tensormachines.app.cli.fields import LABELLING, READING
+from tensormachines.app.cli.forms import form_parts
+from tensormachines.app.cli.uploads import gather
 from tests.product.examples import SCRIPTS, clean_environment, train_on_photos, write_portraits
 from tests.shared_data import shared_file, shared_networks
 
@@ -185,14 +190,51 @@ def test_labels_are_printed_as_text(run, service, folder):
     assert "a\\x1b[2Jb" in printed
 
 
-def test_a_progress_bar_is_drawn_on_a_terminal(service, folder):
+def test_a_progress_bar_is_drawn_on_a_terminal_while_the_service_is_silent(folder):
     screen, terminal = pty.openpty()
-    env = clean_environment(url=service.url) | {"TERM": "xterm"}
-    subprocess.run([COMMAND, "train", folder / "photos"], env=env, stderr=terminal, check=True)
-    os.close(terminal)
-    drawn = os.read(screen, 4096)
+    termios.tcsetwinsize(terminal, (24, 80))
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        env = clean_environment(url=f"127.0.0.1:{silent.getsockname()[1]}")
+        command = subprocess.Popen([COMMAND, "train", folder / "photos"], env=env, stderr=terminal)
+        os.close(terminal)
+        drawn = b""
+        while not re.search(rb"100% \S+ uploading", drawn):
+            drawn += os.read(screen, 4096)
+    assert command.wait() == 3
     os.close(screen)
-    assert b"uploading" in drawn
+
+
+@pytest.mark.parametrize("name", ["train", "predict", "evaluate", "verify", "retrain"])
+def test_each_field_of_a_request_is_a_flag(name):
+    command = import_module(f"tensormachines.app.cli.{name}")
+    without_effect = {
+        "predict": {"groups", *LABELLING},
+        "evaluate": {"groups"},
+        "retrain": {"groups", *LABELLING, *READING} - {"crop"},
+    }
+    fields = command.request_schema().model_fields.keys() - {"name", "model", "wait"}
+    assert sorted(command.FIELDS) == sorted(fields - without_effect.get(name, set()))
+
+
+def test_packed_and_loose_pictures_are_read_alike(run, folder):
+    for label, count in (('5" nail', 40), ("Zoë", 3)):
+        write_portraits(folder / "parts" / label, label, range(count))
+    (folder / 'parts/5" nail/38.md').write_text("Ends the run of pictures.")
+    names = [name for _, (name, _) in form_parts(gather([folder / "parts"]), print)]
+    assert names[:2] == ["The upload", 'parts/5" nail/38.md'] and len(names) == 13
+    job = run("train", "parts", "--masks", "false", "--features=raw", "--name=cli-5", "--json")
+    assert job["report"]["classes"] == ['5" nail', "Zoë"]
+    sources = [row["source"] for row in run("predict", "parts", "--model=cli-5", "--csv")]
+    assert sources == sorted(str(one.relative_to(folder)) for one in folder.glob("parts/*/*.png"))
+
+
+def test_hidden_files_are_listed_but_never_sent(run, folder):
+    (folder / "photos/.git").mkdir()
+    for name in (".env", ".git/config"):
+        (folder / "photos" / name).write_text("secret")
+    (folder / "photos/ann/.#lock").symlink_to("nowhere")
+    assert not any(b"secret" in part.read() for _, (_, part) in form_parts(gather([folder]), id))
+    assert "Skipped 3: photos/.env (A system file.)" in run("train", "photos", "--features=raw")
 
 
 def test_exit_codes(run, folder):
@@ -205,6 +247,8 @@ def test_exit_codes(run, folder):
         unanswered.bind(("127.0.0.1", 0))
         url = f"127.0.0.1:{unanswered.getsockname()[1]}"
         assert "tensormachines serve" in run("models", "--url", url, code=3)
+        assert "secret" not in run("models", "--url", f"me:secret@{url}", code=3)
+    assert "secret" not in run("models", settings={"api_key": "secret\nkey"}, code=2)
 
 
 def test_the_key_and_a_photo_with_no_face(run, start_service, folder):
@@ -226,14 +270,14 @@ def test_serve_imports_nothing_that_it_does_not_need():
     script = "import sys, tensormachines.app.cli.serve; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert "uvicorn" in loaded
-    assert not {"httpx", "rich", "scipy", "sklearn", "skimage"} & set(loaded)
+    assert not {"httpx", "tqdm", "scipy", "sklearn", "skimage"} & set(loaded)
 
 
 def test_clients_import_nothing_that_they_do_not_need(run, monkeypatch):
     monkeypatch.setenv("PYTHONPROFILEIMPORTTIME", "1")
-    printed = run("train", "nowhere", "--name", "x", code=2)
+    printed = run("train", "nowhere", "--rank", "2", code=2)
     assert re.search(r"\| +httpx$", printed, re.MULTILINE)
-    assert not re.search(r"\| +(numpy|pydantic|rich|uvicorn)$", printed, re.MULTILINE)
+    assert not re.search(r"\| +(numpy|pydantic|tqdm|uvicorn)$", printed, re.MULTILINE)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs a disk that takes any bytes as a name")
