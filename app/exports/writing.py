@@ -140,8 +140,9 @@ def _runs_of(
 ) -> Iterator[tuple[layout.SampleTable, Array]]:
     pack = Pack.read(path)
     digests = dict(zip(pack.ids, pack.digests, strict=True))
-    pairs = zip(pack.ids, pack.values_with(categories), strict=True)
-    samples = ((one, _in_detail(pack, one, values)) for one, values in pairs if one in wanted)
+    places = {sample: place for place, sample in enumerate(pack.ids) if sample in wanted}
+    pairs = zip(places, pack.values_at(list(places.values()), categories), strict=True)
+    samples = ((one, _in_detail(pack, one, values)) for one, values in pairs)
     for run in _short_runs(samples):
         ids, values = map(list, zip(*run, strict=True))
         entries, in_use = listed.held.entries(ids)

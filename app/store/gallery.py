@@ -1,6 +1,9 @@
 """Reading a model's samples outside a job: to list, show or export them."""
 
 from collections.abc import Collection
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from tensormachines.app.errors import NotFoundError
@@ -49,6 +52,14 @@ class StoredSample(NamedTuple):
     is_picture: bool
 
 
+@lru_cache(maxsize=2)
+def _opened(path: Path) -> tuple[Pack, dict[int, int]]:
+    """With the place of each id. Pictures are asked for one by one, and a pack never changes."""
+    pack = Pack.read(path)
+    places = {sample: place for place, sample in enumerate(pack.ids)}
+    return replace(pack, values=pack.read_values(), extracted={}), places
+
+
 def stored_samples(
     store: Store,
     name: str,
@@ -59,11 +70,12 @@ def stored_samples(
     """side: the longest that pictures need be. Left out, they come in all the detail there is."""
 
     def read() -> dict[int, StoredSample]:
-        found, wanted = {}, set(ids)
-        for pack in map(Pack.read, store.models.samples.packs_holding(name, ids)):
-            for sample, values in zip(pack.ids, pack.values_with(categories), strict=True):
-                if sample not in wanted:
-                    continue
+        found = {}
+        for path in store.models.samples.packs_holding(name, ids):
+            pack, places = _opened(path)
+            own = [sample for sample in ids if sample in places]
+            some = pack.values_at([places[sample] for sample in own], categories)
+            for sample, values in zip(own, some, strict=True):
                 _, detailed = pack.originals.get(sample, (None, None))
                 if detailed and (side is None or side > max(values.shape[:2])):
                     values = read_picture(detailed)

@@ -79,12 +79,13 @@ class Pack:
         arrays = decode_arrays(read_blob(self.values))
         return arrays[0] if self.side is None else list(arrays)
 
-    def values_with(self, categories: Categories | None) -> Array | list[Array]:
+    def values_at(self, places: list[int], categories: Categories | None) -> Array | list[Array]:
         """With a table's rows as a version with these categories takes them."""
         values = self.read_values()
         if isinstance(values, list):
-            return values
-        return rearranged(values, self.categories, categories)
+            return [values[place] for place in places]
+        is_whole = len(places) == len(values) and places == sorted(places)
+        return rearranged(values if is_whole else values[places], self.categories, categories)
 
     def readable(self, among: Container[int]) -> list[int]:
         """The ids of those of these samples whose values and picture can be read."""

@@ -115,10 +115,10 @@ class SampleSet:
         for pack in self._packs:
             places = [place for place, sample in enumerate(pack.ids) if sample in ids]
             if places and pack.side is None and _is_told_by(pack, categories):
-                values = np.asarray(pack.values_with(categories))
+                values = np.asarray(pack.values_at(places, categories))
                 if values.shape[1:] == shape:
                     digests += [pack.digests[place] for place in places]
-                    parts.append(values[places])
+                    parts.append(values)
         return digests, np.concatenate(parts)
 
     def unreadable(self, ids: Collection[int]) -> set[int]:
@@ -196,11 +196,9 @@ class SampleSet:
     def _part(
         self, pack: Pack, positions: list[int], side: int, categories: Categories | None
     ) -> Samples:
-        values = pack.values_with(categories)
-        if not isinstance(values, list):
-            is_whole = positions == list(range(len(values)))
-            return Samples(values if is_whole else values[positions])
-        reduced = [values[position] for position in positions]
+        reduced = pack.values_at(positions, categories)
+        if not isinstance(reduced, list):
+            return Samples(reduced)
         ids = [pack.ids[position] for position in positions]
         originals = list(map(partial(self._original, pack), ids, reduced))
         if pack.originals and pack.side != side:
