@@ -30,6 +30,11 @@ _FALLEN_BACK = (
     "These look like photos of people, but they were trained without the face networks, so expect "
     "many more errors, and `label` is given to strangers too."
 )
+_FACELESS_AMONG_PEOPLE = (
+    "Most classes look like people, but at least one shows no face. So the whole pictures were "
+    "learned, backgrounds included, and strangers may get a name. To recognise faces, remove that "
+    "class and retrain."
+)
 
 EMBEDDINGS, HEADS = FINDERS["sface"], FINDERS["yunet"]
 CASCADE, PORTRAITS = FINDERS["cascade"], FINDERS["portrait"]
@@ -115,7 +120,7 @@ def _errors(model: Model) -> int:
     )
 
 
-Kind = Literal["people", "faces", "partly faceless"]
+Kind = Literal["people", "people and faceless", "faces", "partly faceless"]
 
 
 def _plans_for(
@@ -125,6 +130,8 @@ def _plans_for(
         return [FacePlan(EMBEDDINGS, True)]
     if must_crop:
         return [FacePlan(HEADS)]
+    if kind == "people and faceless":
+        return [FacePlan(warnings=(_FACELESS_AMONG_PEOPLE,))]
     if kind == "partly faceless" or not faces_are_small:
         return [FacePlan()]
     # A smile is best seen in the face alone, and a gesture only in the whole picture.
@@ -203,10 +210,13 @@ def _kind_of_classes(photos: list[Original], classes: Array, compute: Compute) -
     present, codes = np.unique(classes[shown], return_inverse=True)
     # One photo without a face is a mishap, but several are a class such as "nobody".
     faceless = sum(len(members) > 1 and classes[members[0]] not in present for members in everyone)
-    if not found or faceless >= MOST_FACELESS_CLASSES * len(everyone):
+    is_partly_faceless = faceless >= MOST_FACELESS_CLASSES * len(everyone)
+    if not found or (is_partly_faceless and len(present) < 2):
         return "partly faceless"
     chosen = subjects(found, [photos[at].size for at in shown], codes)
     embeddings = np.array(
         [embedding_of(faces[at]) for faces, at in zip(found, chosen, strict=True)]
     )
-    return "people" if are_people(embeddings, codes) else "faces"
+    if are_people(embeddings, codes):
+        return "people and faceless" if is_partly_faceless else "people"
+    return "partly faceless" if is_partly_faceless else "faces"

@@ -15,6 +15,7 @@ from tests.networks.hub import Hub
 from tests.shared_data import shared_file, shared_networks
 
 WALL = saved(Image.fromarray(data.brick()).resize((640, 480)))
+WALLS = [WALL, saved(opened(WALL).rotate(90))]
 
 
 @pytest.fixture(scope="module")
@@ -122,12 +123,19 @@ def test_other_labels_beside_the_normal_person_steer_nothing(faces_service, peop
     assert report["validation"]["detection_rate"] == 1 and len(report["skipped"]) == 1
 
 
-@pytest.mark.parametrize("options", [{}, {"skip_damaged": True}])
-def test_many_classes_of_faces_and_one_of_nobody_are_taken_whole(faces_service, options):
+def test_people_beside_a_class_of_nobody_are_told_what_they_get(faces_service, people):
+    albums = {"ann": people["ann"][:2], "bob": people["bob"][:2], "nobody": WALLS}
+    report = faces_service.train("hall", as_files(albums))["report"]
+    assert report["crop"] == "none" and "shows no face" in report["warnings"][0]
+    change(faces_service, "DELETE", "hall/classes/nobody")
+    report = change(faces_service, "POST", "hall/retrain")["report"]
+    assert (report["params"]["features"], report["warnings"]) == ("face", [])
+
+
+def test_many_classes_of_faces_and_one_of_nobody_are_taken_whole(faces_service):
     photos = [photo for (photo,) in list(lfw("strangers", "development").values())[:10]]
     albums = {f"sign-{at}": photos[2 * at : 2 * at + 2] for at in range(5)}
-    albums["nobody"] = [WALL, saved(opened(WALL).rotate(90))]
-    report = faces_service.train("signs", as_files(albums), **options)["report"]
+    report = faces_service.train("signs", as_files(albums | {"nobody": WALLS}))["report"]
     assert (report["crop"], len(report["classes"])) == ("none", 6)
 
 
