@@ -34,7 +34,6 @@ from tests.jobs.helpers import (
     stored_bytes,
     stray_files,
     until,
-    workers,
 )
 from tests.jobs.make_store import STORES
 from tests.service import ROOT, SERVE, Service
@@ -121,8 +120,10 @@ def wait_for_phase(store, phase, rng):
 
 def strike(service, phase, rng):
     """Kill the server in this phase. Returns what went wrong."""
-    children = psutil.Process(service.process.pid).children(recursive=True)
     faults = [] if wait_for_phase(service.store, phase, rng) else [f"{phase} was never seen"]
+    server = psutil.Process(service.process.pid)
+    server.suspend()  # so that the phase lasts while its children are listed
+    children = server.children(recursive=True)
     service.kill()
     with suppress(AssertionError):
         until(lambda: all(map(is_gone, children)), seconds=10)
@@ -224,7 +225,6 @@ def run_kills(store, kills, seed):
         for name in (*MODELS, "x"):
             service.train(name, album("ann", "bob"), algorithm="lls-tstm", rank="full")
         for phase in (phase for phase in phases if phase != "migrating"):
-            workers(service)
             with ThreadPoolExecutor() as pool:
                 sender = pool.submit(client.send, phase)
                 faults += strike(service, phase, rng)

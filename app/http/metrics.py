@@ -85,7 +85,7 @@ class Metrics:
             jobs.add_metric([status], count)
         yield jobs
         for name, meaning, value in (
-            ("workers_ready", "Training workers that have started.", runner.health().ready),
+            ("workers_ready", "Training workers that are up or resting.", runner.health().ready),
             ("models", "Models in the store.", len(names)),
             ("model_cache_bytes", "Memory of the loaded models.", self._state.models.nbytes),
             ("memory_reserved_bytes", "The memory budget in use.", budget.used + budget.kept),

@@ -122,9 +122,11 @@ class Queue:
             self._db.run("INSERT INTO requests VALUES (?, ?)", job_id, json_text(request))
             return self.rows.get(job_id)
 
+    def has_work(self) -> bool:
+        """Unlike `claim`, it takes no write lock."""
+        return self._db.value(_NEXT) is not None
+
     def claim(self) -> tuple[Job, JobRequest] | None:
-        if self._db.value(_NEXT) is None:  # spares idle workers the write lock
-            return None
         with self._db.transaction(durable=False):
             if (job_id := self._db.value(_NEXT)) is None:
                 return None

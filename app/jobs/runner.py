@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import math
 import signal
 import sqlite3
 import threading
@@ -26,6 +27,7 @@ from tensormachines.app.jobs.job import (
     Worker,
 )
 from tensormachines.app.jobs.local import LocalWorker
+from tensormachines.app.jobs.pool import Pool
 from tensormachines.app.jobs.queue import Queue
 from tensormachines.app.jobs.targets import check_target
 from tensormachines.app.readers import Limits
@@ -46,7 +48,7 @@ _RETRY_SECONDS = 1.0
 
 
 class WorkerHealth(NamedTuple):
-    """`ready` counts the workers that are up, busy or not."""
+    """`ready` counts the workers that are up, busy or not, and those that rest."""
 
     backend: str
     configured: int
@@ -65,10 +67,9 @@ class Runner:
         # Workers get the limits alone, not the keys that are settings too.
         self._limits = Limits(**{name: getattr(settings, name) for name in Limits.model_fields})
         self._machine = Host(cpu_quota(), self.budget)
-        self._workers = [_new_worker(settings, self.budget) for _ in range(settings.workers)]
+        self._pool = _new_pool(settings, self.budget)
         self._problems: dict[Worker, str] = {}
         self._threads: list[threading.Thread] = []
-        self._wake = threading.Semaphore(0)
         self._stopping = threading.Event()
         self._draining = False
         self._job_ended = asyncio.Event()
@@ -79,9 +80,11 @@ class Runner:
         for note in self._store.notes():
             logger.warning("%s", note)
         self._drain_on_signals()
+        if not self._store.models.names():  # Then training is all that can come first.
+            self._pool.need(self._pool.workers[0])
         self._threads = [threading.Thread(target=self._tidy, daemon=True)] + [
             threading.Thread(target=self._serve, args=[worker], daemon=True)
-            for worker in self._workers
+            for worker in self._pool.workers
         ]
         for thread in self._threads:
             thread.start()
@@ -89,7 +92,7 @@ class Runner:
     async def stop(self) -> None:
         """Running jobs go back into the queue, and the try does not count."""
         self._stopping.set()
-        self._wake.release(len(self._workers))
+        self._pool.wake_all()
         for thread in self._threads:
             await asyncio.to_thread(thread.join)
         self._store.leave()
@@ -113,8 +116,8 @@ class Runner:
     def health(self) -> WorkerHealth:
         return WorkerHealth(
             "dask" if self._settings.dask_scheduler else "local",
-            len(self._workers),
-            sum(worker.is_ready() for worker in self._workers),
+            len(self._pool.workers),
+            self._pool.count_ready(),
             len(self._machine.attempts),
             next(iter(self._problems.copy().values()), None),
         )
@@ -123,7 +126,7 @@ class Runner:
         self, kind: Kind, name: str, request: JobRequest, folder: Path, conditions: Conditions
     ) -> Job:
         job = await asyncio.to_thread(self.queue.submit, kind, name, request, folder, conditions)
-        self._wake.release()
+        self._pool.wake_next()
         return job
 
     async def wait(self, job: Job) -> Job:
@@ -166,19 +169,35 @@ class Runner:
     def _serve(self, worker: Worker) -> None:
         while not self._stopping.is_set():
             try:
-                if not worker.prepare():
-                    continue
-                self._problems.pop(worker, None)
-                if claimed := self.queue.claim():
-                    self._run(worker, *claimed)
-                else:
-                    self._wake.acquire(timeout=_POLL_SECONDS)
+                self._step(worker)
             except Exception as error:
                 if self._problems.get(worker) != str(error):
                     logger.error("%s", error, exc_info=not isinstance(error, ServiceError))
                 self._problems[worker] = str(error)
                 self._stopping.wait(_RETRY_SECONDS)
         worker.close()
+
+    def _step(self, worker: Worker) -> None:
+        pool = self._pool
+        has_work = worker is pool.next_worker() and self.queue.has_work()
+        if has_work or worker in self._problems:
+            pool.need(worker)
+        if pool.rests(worker):
+            worker.close()
+        elif worker.prepare():
+            self._problems.pop(worker, None)
+        else:
+            return
+        if not (has_work and (claimed := self.queue.claim())):
+            pool.sleep(worker, _POLL_SECONDS)
+            return
+        pool.busy.add(worker)
+        try:
+            pool.wake_next()
+            self._run(worker, *claimed)
+        finally:
+            pool.need(worker)
+            pool.busy.remove(worker)
 
     def _run(self, worker: Worker, job: Job, request: JobRequest) -> None:
         def is_wanted() -> bool:
@@ -236,9 +255,11 @@ class Runner:
                     return None
 
 
-def _new_worker(settings: "Settings", budget: MemoryBudget) -> Worker:
+def _new_pool(settings: "Settings", budget: MemoryBudget) -> Pool:
     if not settings.dask_scheduler:
-        return LocalWorker(budget)
+        workers: list[Worker] = [LocalWorker(budget) for _ in range(settings.workers)]
+        return Pool(workers, settings.worker_idle_timeout)
     from tensormachines.app.jobs.dask import DaskWorker
 
-    return DaskWorker(settings.dask_scheduler)
+    # These hold only a connection, and must keep it to report on the cluster.
+    return Pool([DaskWorker(settings.dask_scheduler) for _ in range(settings.workers)], math.inf)

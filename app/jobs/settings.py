@@ -14,6 +14,12 @@ class JobSettings(BaseModel, defer_build=True):
         description="Training processes; with Dask, jobs sent at once. By default one for each "
         "CPU, up to 4.",
     )
+    worker_idle_timeout: float = Field(
+        default=600,
+        gt=0,
+        description="Seconds without a job after which a training process ends, and frees its "
+        "memory. The next job starts it again.",
+    )
     memory_budget: ByteSize = Field(
         default_factory=lambda: ByteSize(default_memory_budget()),
         gt=0,

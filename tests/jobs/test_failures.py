@@ -24,6 +24,7 @@ from tests.jobs.helpers import (
     stray_files,
     submit,
     submit_endless,
+    training_processes,
     until,
     until_training,
     workers,
@@ -55,6 +56,20 @@ def test_a_job_is_tried_again_after_a_kill_until_the_cap(start_service):
     assert (job["status"], "max_tries" in job["error"]) == ("failed", True)
     assert service.wait(behind)["version"] == 1
     until(lambda: stray_files(service.store) == [])
+
+
+def test_workers_run_only_while_jobs_need_them(start_service):
+    service = start_service(workers=3, worker_idle_timeout=3)
+    for name in "ab":
+        service.train(name, PAIR)
+        [worker] = training_processes(service.process.pid)
+    until(lambda: is_gone(worker))
+    assert training_processes(service.process.pid) == []
+    assert service.client.get("/health").json()["workers"]["ready"] == 3
+
+    for job_id in [submit_endless(service, name) for name in "cd"]:
+        until_training(service, job_id)
+    assert len(training_processes(service.process.pid)) >= 2
 
 
 def test_sigterm_answers_waiters_and_keeps_the_job(start_service):

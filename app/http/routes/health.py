@@ -14,7 +14,7 @@ router = APIRouter(tags=["Service"])
 class Workers(Answer):
     backend: str = Field(description="Where jobs run: on this machine, or on Dask.")
     configured: int = Field(description="How many there should be.")
-    ready: int = Field(description="How many have started.")
+    ready: int = Field(description="How many have started, or rest until a job comes.")
     busy: int = Field(description="How many are training.")
 
 
