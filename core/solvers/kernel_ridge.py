@@ -107,6 +107,8 @@ def _inverse_root(gram: Array, means: Array, variance: float, penalty: float) ->
 
 
 def _held_out_errors(root: Array, ones: Array, coefficients: Array, groups: Array) -> Array:
+    if groups.min() == groups.max():  # without it no sample is left, and the system is singular
+        return np.full(coefficients.shape, np.nan)
     errors, taken = np.empty(coefficients.shape), (ones @ root) / np.linalg.norm(ones)
     for batch in batches_by_size(groups):
         for some in (batch[part] for part in chunks(len(batch), batch.shape[1] * len(root))):

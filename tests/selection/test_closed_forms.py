@@ -22,6 +22,7 @@ from tensormachines.core.selection.views import candidate_views
 from tensormachines.core.solvers import kernel_ridge
 from tensormachines.core.solvers.fit import fit, held_out_scores
 from tensormachines.core.solvers.kernel_ridge import fit_leaving_out
+from tensormachines.core.training.train import train
 from tests.engine.made_up import clusters
 from tests.selection.made_up import blobs, seen, subjects, trained
 
@@ -37,6 +38,14 @@ def test_leaving_groups_out_agrees_with_refitted_ridge(seed):
             seen = members & ((groups != groups[index]) | ~members[index])
             ridge = Ridge(penalty).fit(rows[seen], targets[seen])
             np.testing.assert_allclose(values[index], ridge.predict(rows[[index]])[0], atol=1e-7)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_set_that_is_all_one_group_trains_without_validation(seed):
+    rows = np.random.default_rng(seed).normal(size=(2, 5))
+    model = train(Samples(rows), ["a", "b"], Options(), groups=["day 1"] * 2)
+    assert model.report["validation"]["accuracy"] is None
+    assert model.predict(Samples(rows)).class_index.tolist() == [0, 1]
 
 
 @pytest.mark.parametrize("data", [subjects(2, 5), subjects(4, 3), blobs(3, 6, 5)])
