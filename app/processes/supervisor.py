@@ -23,6 +23,9 @@ Result = TypeVar("Result")
 TICK_SECONDS = 0.1
 
 _SLACK_BYTES = 256 * 2**20  # What the allocator and BLAS may hold beyond the work's arrays.
+# numpy and scipy each have a pool of OpenBLAS threads. By default the idle one spins for 2**28
+# cycles after each call, on the CPUs that the other needs.
+_ENVIRONMENT = {"OPENBLAS_THREAD_TIMEOUT": "20"}
 # Ctrl-C reaches the whole process group, but it is for the server to stop its children.
 _PROGRAM = """
 import signal, sys
@@ -136,6 +139,7 @@ class Supervisor:
             self._process = subprocess.Popen(
                 [sys.executable, "-Pc", _PROGRAM, *arguments],
                 stdin=subprocess.DEVNULL,
+                env=_ENVIRONMENT | os.environ,
                 pass_fds=[theirs.fileno()],
                 umask=0o077,
             )
