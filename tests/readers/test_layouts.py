@@ -294,10 +294,22 @@ def test_names_of_runs_are_a_question(form):
 
 
 @pytest.mark.parametrize(
-    "names", ["left_1 left_2 right_1 right_2", "cat.1 cat.2 dog.1 dog.2 cover"]
+    "names",
+    [
+        "left_1 left_2 right_1 right_2",
+        "cat.1 cat.2 dog.1 dog.2 cover",
+        "partA_1 partA_2 partB_1 partB_2",
+        "gear-a-1 gear-a-2 gear-b-1 gear-b-2",
+    ],
 )
 def test_names_that_may_be_classes_are_a_question(names):
     assert question(pictures(*(f"{name}.png" for name in names.split())))[0] == "labels_from"
+
+
+@pytest.mark.parametrize("classes", ["ann ana", "annB bobC", "A B", "classA classB", "sA sB"])
+def test_a_last_letter_alone_is_no_question(classes):
+    files = pictures(*(f"{name}_{at}.png" for name in classes.split() for at in (1, 2)))
+    assert read(files).labels[::2] == classes.split()
 
 
 def test_no_class_is_dropped_in_silence():

@@ -242,6 +242,18 @@ def test_a_split_column_holds_rows_out_of_training_and_of_the_fill():
     assert "mixes its train and test" in refusal(table, labels=KIND)
 
 
+def test_a_column_of_periods_is_never_the_label_unasked():
+    weeks = [f"Week {1 + at // 15}" for at in range(N)]
+    table = csv(when=weeks, heat=HEAT, load=LOAD)
+    assert question(table) == ("label_column", ["when", "none"])
+    assert question(csv(False, a=HEAT, b=LOAD, c=weeks)) == ("label_column", [3, "none"])
+    assert read(table, label_column="when").labels == weeks
+    assert read(table, label_column="none").samples.values.shape == (N, 2)
+    assert read(table, label_column="none", keep_columns="when").samples.values.shape == (N, 6)
+    assert read(csv(when=weeks, heat=HEAT, tree=KIND)).labels == KIND
+    assert read(csv(heat=HEAT, label=weeks)).labels == weeks
+
+
 def test_a_test_part_without_labels():
     labels = [kind if at < 45 else "" for at, kind in enumerate(KIND)]
     found = read(csv(a=HEAT, label=labels, set=["train"] * 45 + ["test"] * 15))

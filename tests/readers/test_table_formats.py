@@ -187,6 +187,24 @@ def test_libsvm_keeps_its_width_and_first_index(base):
     assert query.parts[0].values.tolist() == [[0, 7, 0]]
 
 
+@pytest.mark.parametrize(
+    "names", ["a1a a1a.t", "d.scale d.scale.t", "x.tr x.val", "s.data s.test", "s.txt s_test.txt"]
+)
+@pytest.mark.parametrize("row", ["{} 1:{} 2:1\n", "{1},1,c{0}\n"])
+def test_a_test_file_is_told_by_its_ending(names, row):
+    train, test = names.split()
+    rows = [row.format(at % 2, at + 0.5).encode() for at in range(9)]
+    found = read({test: b"".join(rows[6:]), train: b"".join(rows[:6])})
+    assert found.samples.values[:, 0].tolist() == [at + 0.5 for at in range(6)]
+    assert found.test.samples.values[:, 0].tolist() == [6.5, 7.5, 8.5]
+
+
+def test_other_files_are_not_split_by_their_endings():
+    row = b"1 1:2\n0 1:3\n"
+    for names in ("blood_test.txt urine.txt", "a1a.t a2a", "a1a.t a2a.t"):
+        assert read(dict.fromkeys(names.split(), row)).labels == [1, 0, 1, 0]
+
+
 def series(*lines, head="@classLabel true up down"):
     return {"s.ts": "\r\n".join(["#About", "@problemName s", head, "@data", *lines]).encode()}
 

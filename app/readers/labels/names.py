@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from tensormachines.app.readers.formats.registry import stem
 from tensormachines.app.readers.labels.choosing import Evidence
@@ -32,6 +32,7 @@ _CAMERA = re.compile(
 _ALSO_THINGS = {"train", "tile", "frame", "camera", "cam", "val", "file"}  # train_1 beside bus_1
 _CAMERA_NAME = re.compile(rf"{DATE}|\d{{6}}|1\d\d_\d{{4}}$|P[\dA-C]{{7}}$|[\da-f]{{8}}-", re.I)
 _SUBJECT = re.compile(r"(s|su[bj]+(ect)?|person|user|obj(ect)?|class|yaleb)[-_ ]?\d+", re.I)
+_COUNTING_LETTER = re.compile(r"(?<=[a-z])[A-Z]$|(?<=[-_ ])[A-Za-z]$")
 # Numbers and words that tell how a picture was taken, which may or may not be its class.
 _CONDITION = re.compile(
     r"\d|^[lr]$|(?<![a-z])(run|exp(osure|eriment)?|batch|lot|shift|line|station|session|trial|take"
@@ -53,8 +54,7 @@ def name_labels(paths: Sequence[str]) -> tuple[list[str], Evidence]:
     counts = Counter(match[1] for match in matches if match and not _CAMERA_NAME.match(match[0]))
     sizes = _without_cameras(counts)
     if sum(sizes) == len(stems) >= least_mean * len(sizes):
-        are_conditions = 2 * sum(map(_is_condition, counts)) > len(counts)
-        return labels, Evidence.POSSIBLE if are_conditions else Evidence.SOUND
+        return labels, Evidence.POSSIBLE if _are_conditions(counts) else Evidence.SOUND
     fits_most = 2 * sum(size for size in sizes if size > 1) > len(stems)
     return labels, Evidence.POSSIBLE if fits_most else Evidence.ABSENT
 
@@ -75,5 +75,9 @@ def _without_cameras(counts: Counter[str]) -> list[int]:
     ]
 
 
-def _is_condition(label: str) -> bool:
-    return bool(_CONDITION.search(label)) and not _SUBJECT.fullmatch(label)
+def _are_conditions(labels: Collection[str]) -> bool:
+    """Letters after one and the same word count things as numbers do: partA is like part1."""
+    numbered = [_COUNTING_LETTER.sub("1", label) for label in labels]
+    labels = numbered if len(set(numbered)) == 1 < len(labels) else labels
+    conditions = [one for one in labels if _CONDITION.search(one) and not _SUBJECT.fullmatch(one)]
+    return 2 * len(conditions) > len(labels)

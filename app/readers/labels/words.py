@@ -1,6 +1,7 @@
 """The words by which people name labels and the parts of a split."""
 
 import re
+from collections.abc import Sequence
 from functools import lru_cache
 
 SPLITS = {"train": "train", "training": "train", "test": "test", "testing": "test", "t10k": "test"}
@@ -15,6 +16,10 @@ _PART = re.compile(
     r"(?:[-_ ]?(?:set|data|images?|imgs|public|\d+|\d+-of-\d+.*))?",
     re.I,
 )
+# LIBSVM's a1a.t and ijcnn1.tr, and UCI's adult.data and optdigits.tes.
+_ENDINGS = SPLITS | dict.fromkeys(("t", "tes", "tst"), "test")
+_ENDINGS |= dict.fromkeys(("tr", "tra", "trn"), "train")
+_ENDING = re.compile(rf"(.*?)(?:\.(t|tes|tst|tr|tra|trn)|(?:^|[-_. ])(?:({_WORD})|data))?", re.S)
 # As folders, these may be classes.
 _PARTS_IN_CELLS = {"dev": "val", "eval": "val", "holdout": "test", "hold-out": "test"}
 
@@ -24,6 +29,17 @@ def split_of(name: str) -> str | None:
     """The part that a whole name stands for, as seg_train, test1 or train-00000-of-00002."""
     found = _PART.fullmatch(name)
     return SPLITS.get(found[1].lower()) if found else None
+
+
+def splits_of_namesakes(names: Sequence[str]) -> list[str | None]:
+    """The parts of files whose names differ only by an ending. One without is for training."""
+    found = [match for name in names if (match := _ENDING.fullmatch(name.lower()))]
+    pairs = [(match[1], _ENDINGS.get(match[2] or match[3])) for match in found]
+    trained = {name for name, part in pairs if part == "train"}
+    pairs = [(name, part or (None if name in trained else "train")) for name, part in pairs]
+    held_out = {name for name, part in pairs if part in ("test", "val")}
+    split = held_out.intersection(name for name, part in pairs if part == "train")
+    return [part if name in split else None for name, part in pairs]
 
 
 def split_of_cell(cell: str) -> str | None:

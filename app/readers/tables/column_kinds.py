@@ -7,7 +7,9 @@ from tensormachines.app.readers.labels.words import is_split_column
 from tensormachines.app.readers.tables.cells import number, vector
 from tensormachines.app.readers.tables.sheets import Sheet
 
-Kind = Literal["number", "category", "vector", "time", "id", "split", "free text", "empty"]
+Kind = Literal[
+    "number", "category", "vector", "time", "period", "id", "split", "free text", "empty"
+]
 
 _ID = re.compile(
     r"|(.+_|user|customer|patient|device|sensor|row)?(id|uu?id|guid)|id_.+|index|idx|n[or]|#"
@@ -31,6 +33,7 @@ _WRITTEN_TIME = re.compile(
     r"|(\d+ days? )?[012]?\d([:h][0-5]\d|\s?[ap]m\b)",  # 10:15, 10h15, 3 pm
     re.IGNORECASE,
 )
+_PERIOD = re.compile(r"(hour|day|week|wk|month|quarter|year)[-_ ]?\d+", re.IGNORECASE)
 _DAY_NUMBER = re.compile(rf"{_YEAR}(0[1-9]|1[0-2])([0-3]\d(\d{{4}}|\d{{6}})?)?")
 _YEAR_2000, _YEAR_2015, _YEAR_2050 = 36_526, 42_005, 54_789  # as spreadsheets count days
 _LEAST_ROWS = 8  # Fewer may be in order, or all differ, by chance.
@@ -49,6 +52,8 @@ def _text_kind(key: str, cells: list[str], enough_rows: bool) -> Kind:
     distinct = set(cells)
     if sum(bool(_WRITTEN_TIME.match(cell)) for cell in distinct) > 0.8 * len(distinct):
         return "time"
+    if all(map(_PERIOD.fullmatch, distinct)):
+        return "period"
     if is_split_column(key, distinct):
         return "split"
     is_id = _ID.fullmatch(key) and (key or len(distinct) == len(cells))

@@ -11,7 +11,7 @@ from tensormachines.app.readers.formats.json_body import JSON_MEMORY, JsonFiles,
 from tensormachines.app.readers.formats.registry import stem
 from tensormachines.app.readers.guards import blaming
 from tensormachines.app.readers.labels.values import one_each
-from tensormachines.app.readers.labels.words import names_labels, split_of
+from tensormachines.app.readers.labels.words import names_labels, split_of, splits_of_namesakes
 from tensormachines.app.readers.tables.libsvm import read_libsvm
 from tensormachines.app.readers.tables.opening import open_grid, table_format
 from tensormachines.app.readers.tables.series import read_series
@@ -47,17 +47,27 @@ class _FileReader:
 
     def read(self, files: list[TableFile]) -> list[FileSamples]:
         """In the order of the upload, though a training table is read before a test table."""
-        found = self._libsvm(files)
-        for at in sorted(
-            set(range(len(files))) - found.keys(), key=lambda at: (_held_out(files[at]), at)
-        ):
+        found, splits = self._libsvm(files), self._splits_by_ending(files)
+        held_out = [
+            split in ("test", "val") or _held_out(file)
+            for file, split in zip(files, splits, strict=True)
+        ]
+        for at in sorted(set(range(len(files))) - found.keys(), key=lambda at: (held_out[at], at)):
             with blaming(files[at].path):
-                found[at] = self._read_file(files[at])
+                found[at] = self._read_file(files[at], held_out[at])
         self.tables.finish()
         for at, parts in found.items():
             for part in parts:
-                part.archive = files[at].archive
+                part.archive, part.split = files[at].archive, part.split or splits[at]
         return [part for at in sorted(found) for part in found[at]]
+
+    def _splits_by_ending(self, files: list[TableFile]) -> list[str | None]:
+        """Unless folders or archives mark the parts, or each file is a single sample."""
+        places = {stem(file.archive or "") for file in files}
+        places.update(folder for file in files for folder in file.path.split("/")[:-1])
+        if any(map(split_of, places)) or self.options.fields.sample_axis == "none":
+            return [None] * len(files)
+        return splits_of_namesakes([stem(file.path) for file in files])
 
     def _libsvm(self, files: list[TableFile]) -> dict[int, list[FileSamples]]:
         places = [at for at, file in enumerate(files) if table_format(file.content) == "libsvm"]
@@ -70,26 +80,26 @@ class _FileReader:
             )
         return {at: [part] for at, part in zip(places, parts, strict=True)}
 
-    def _read_file(self, file: TableFile) -> list[FileSamples]:
+    def _read_file(self, file: TableFile, held_out: bool) -> list[FileSamples]:
         kind, fields = table_format(file.content), self.options.fields
         if kind == "series":
             return [read_series(file.path, file.content, fields.encoding, self.allowance)]
         is_json = kind == "json" or (kind == "delimited" and file.kind == "json")
         if is_json and (kind != "json" or _holds_samples(file.content)):
-            return self._read_json(file)
+            return self._read_json(file, held_out)
         grid = open_grid(file.path, file.content, fields, self.allowance)
         if fields.sample_axis != "none":
-            return self.tables.read(grid, held_out=_held_out(file))
+            return self.tables.read(grid, held_out=held_out)
         matrix = self._table_reader(True)
         parts = matrix.read(grid)
         matrix.finish()
         return [FileSamples(file.path, np.asarray(parts[0].values)[np.newaxis], single=True)]
 
-    def _read_json(self, file: TableFile) -> list[FileSamples]:
+    def _read_json(self, file: TableFile, held_out: bool) -> list[FileSamples]:
         self.allowance.check_room(file.path, len(file.content) * JSON_MEMORY)
         samples, inner = read_json(file.content, self.allowance.limits, file.path)
         if isinstance(samples, JsonFiles):
-            parts = self._read_inner(file, samples, inner.get("labels") is not None)
+            parts = self._read_inner(file, samples, inner.get("labels") is not None, held_out)
         else:
             stacks = (
                 [one[np.newaxis] for one in samples] if isinstance(samples, list) else [samples]
@@ -107,7 +117,7 @@ class _FileReader:
         return parts
 
     def _read_inner(
-        self, file: TableFile, samples: JsonFiles, has_labels: bool
+        self, file: TableFile, samples: JsonFiles, has_labels: bool, held_out: bool
     ) -> list[FileSamples]:
         model = self.options.model
         if samples.fault and not (model and model.columns):
@@ -122,7 +132,7 @@ class _FileReader:
         assert isinstance(content, bytes)
         self.tables.labels_elsewhere |= has_labels
         grid = open_grid(file.path, content, self.options.fields, self.allowance)
-        return self.tables.read(grid, held_out=_held_out(file))
+        return self.tables.read(grid, held_out=held_out)
 
 
 def _holds_samples(content: bytes) -> bool:

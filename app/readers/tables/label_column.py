@@ -20,7 +20,7 @@ def _by_name(sheet: Sheet, index: int, kind: Kind) -> Evidence:
         measured = kind == "number" and not sheet.whole_numbers(index)
         return Evidence.POSSIBLE if measured and len(set(sheet.column(index))) > 20 else named
     if named and sheet.key(index) == "y":
-        is_label = kind == "category" or bool(sheet.whole_numbers(index))
+        is_label = kind in ("category", "period") or bool(sheet.whole_numbers(index))
     else:
         is_label = index == sheet.label
     return Evidence.SOUND if is_label else Evidence.ABSENT
@@ -28,7 +28,7 @@ def _by_name(sheet: Sheet, index: int, kind: Kind) -> Evidence:
 
 def unnamed_label(sheet: Sheet, kinds: dict[int, Kind], size: int | None) -> int | None:
     """size: how many features the model takes, if there is one."""
-    texts = [at for at in kinds if kinds[at] == "category"]
+    texts = [at for at in kinds if kinds[at] == "category" or (size and kinds[at] == "period")]
     texts = [at for at in texts if len(set(sheet.column(at))) > 1] or texts[-1:]
     kept = [at for at in kinds if kinds[at] in ("number", "vector") or at in texts]
     one_spare = size == len(kept) - 1
@@ -60,6 +60,8 @@ def _could_label(sheet: Sheet, index: int, kind: Kind, headed: bool) -> bool:
     few = sheet.column(index, few=True)
     if kind == "free text" and not any(re.search(r"\d| .* ", cell) for cell in few):
         return True  # names, with one row each
+    if kind == "period":
+        return True  # Day 3 may be when a row was taken, or the stage to be told.
     if kind != "number" or not headed or len(set(few)) > 12:
         return bool(sheet.evidence(index))
     counts = sheet.whole_numbers(index)
