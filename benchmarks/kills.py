@@ -1,6 +1,9 @@
 """Kill the server at seeded moments of uploads, jobs, edits and migrations, then audit the store.
 
-python -m benchmarks.kills [--kills 100] [--seed 0]
+python -m benchmarks.kills [--kills 100] [--photo-kills 56] [--seed 0]
+
+The photo kills strike a face model, a classifier of photos and an inspection model, which are asked
+for predictions meanwhile. They need the networks and LFW.
 """
 
 import argparse
@@ -14,7 +17,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections import Counter
+from collections import Counter, deque
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from pathlib import Path
@@ -23,31 +26,32 @@ import httpx
 import numpy as np
 import psutil
 
-from tests.jobs.helpers import (
-    album,
-    change,
-    is_gone,
-    listed,
-    portraits,
-    post,
-    recognise,
-    stored_bytes,
-    stray_files,
-    until,
-)
+from benchmarks import audit
+from benchmarks.datasets import NETWORKS
+from benchmarks.subjects import FOUNDERS, PHOTO_SUBJECTS, SMALL
+from tests.jobs.helpers import change, is_gone, listed, post, until
 from tests.jobs.make_store import STORES
 from tests.service import ROOT, SERVE, Service
 
-MODELS = ("a", "b", "c")
-# The files whose appearance shows that a phase has begun, and how long after that to strike.
+# What shows that a phase has begun: a file, or a job of some kind that has started. Then the most
+# seconds after which to strike.
 PHASES = {
     "upload": ("scratch/*/tmp*/0", 0.002),
-    "training": ("jobs/*/*", 0.1),
+    "adding": (("add_samples",), 0.1),
     "storing": ("jobs/*/new-model", 0.006),
-    "editing": ("jobs/*/model", 0.1),
+    "editing": (("edit_samples", "erase_samples"), 0.1),
     "erasing": ("scratch/*/tmp*/*.samples", 0.004),
     "renaming": ("scratch/*/renaming", 0.002),
     "migrating": ("scratch/*/incoming", 0.08),
+}
+PHOTO_PHASES = {
+    "upload": PHASES["upload"],
+    "adding": (("add_samples",), 1.5),
+    "storing": PHASES["storing"],
+    "editing": (("edit_samples", "erase_samples"), 0.3),
+    "erasing": PHASES["erasing"],
+    "training": (("train",), 1.5),
+    "caching": ("jobs/*/*.samples", 0.004),
 }
 EDITS = {
     "erase": ("DELETE", None),
@@ -57,44 +61,73 @@ EDITS = {
 
 
 class Client:
-    """Sends requests until the server is gone, and remembers which of them were accepted."""
+    """Sends requests until the server is gone, and remembers which of them were accepted.
 
-    def __init__(self, service):
-        self.service, self.additions, self.edits = service, [], {}
-        self._people = zip((f"p{number}" for number in itertools.count()), itertools.cycle(MODELS))
-        self._kinds = itertools.cycle(EDITS)
+    models: their subjects, by name. Each has a twin, which is only ever trained afresh.
+    """
+
+    def __init__(self, service, models):
+        self.service, self.models = service, models
+        self.jobs, self.additions, self.edits, self.answers = [], [], {}, Counter()
+        self._people = zip((f"p{number}" for number in itertools.count()), itertools.cycle(models))
+        self._kinds, self._edited = itertools.cycle(EDITS), deque(models)
 
     def send(self, phase):
-        steps = {"editing": self._edit, "erasing": self._erase, "renaming": self._rename}
+        steps = {
+            "training": self._train,
+            "editing": self._edit,
+            "erasing": self._erase,
+            "renaming": self._rename,
+        }
         with suppress(httpx.HTTPError, RuntimeError):  # RuntimeError: the client was closed
             while True:
                 steps.get(phase, self._add)()
                 while self.service.client.get("/jobs?status=queued").json()["total"] > 1:
                     time.sleep(0.01)
 
+    def predict(self):
+        with suppress(httpx.HTTPError, RuntimeError):
+            for name, subject in itertools.cycle(self.models.items()):
+                photo = subject.album(FOUNDERS[0])[:1]
+                self.answers[post(self.service, f"/predict?model={name}", photo).status_code] += 1
+                time.sleep(0.05)
+
+    def _upload(self, path, subject, people, **fields):
+        response = post(self.service, path, subject.album(*people), **subject.fields, **fields)
+        assert response.status_code == 202, response.text
+        self.jobs.append(response.json()["id"])
+
     def _add(self):
         person, name = next(self._people)
-        response = post(self.service, f"/models/{name}/samples", album(person))
-        assert response.status_code == 202, response.text
-        self.additions.append((response.json()["id"], name, person))
+        self._upload(f"/models/{name}/samples", self.models[name], [person])
+        self.additions.append((name, person))
+
+    def _train(self):
+        person, name = next(self._people)
+        subject = self.models[name]
+        self._upload("/train", subject, [*FOUNDERS, person], name=f"{name}-twin", **subject.options)
 
     def _edit(self, kind=None):
         """Each sample is edited once. Of a request that got no answer, either outcome is right."""
-        kind = kind or next(self._kinds)
+        self._edited.rotate()
         untouched = (
             (name, sample)
-            for name in MODELS
+            for name in self._edited
             for sample in listed(self.service, name)
-            if sample["label"] not in ("ann", "bob") and (name, sample["source"]) not in self.edits
+            if not sample["source"].startswith(FOUNDERS)
+            if (name, sample["source"]) not in self.edits
         )
         if (found := next(untouched, None)) is None:
             return self._add()
-        (name, sample), (method, body) = found, EDITS[kind]
+        (name, sample), kind = found, kind or next(self._kinds)
+        kind = "set aside" if kind == "relabel" and self.models[name].one_class else kind
         self.edits[name, sample["source"]] = kind, False
+        method, body = EDITS[kind]
         path = f"/models/{name}/samples/{sample['id']}"
         response = self.service.client.request(method, path, json=body)
         assert response.status_code == 202, response.text
         self.edits[name, sample["source"]] = kind, True
+        self.jobs.append(response.json()["id"])
         return None
 
     def _erase(self):
@@ -105,22 +138,30 @@ class Client:
         change(self.service, "PATCH", old, name=new)
 
 
-def wait_for_phase(store, phase, rng):
-    """Whether the phase was seen."""
-    pattern, spread = PHASES[phase]
-    deadline = time.monotonic() + 60
+def wait_for_phase(store, sign, spread, rng):
+    """Whether the phase was seen. What an earlier kill left does not count."""
+    since, deadline = time.time(), time.monotonic() + 120
+
+    def has_begun():
+        if isinstance(sign, str):
+            return any(path.stat().st_mtime > since - 0.01 for path in store.glob(sign))
+        with closing(sqlite3.connect(f"file:{store}/store.db?mode=ro", uri=True)) as database:
+            query = "SELECT kind FROM jobs WHERE status = 'running' AND started > ?"
+            return any(kind in sign for (kind,) in database.execute(query, [since]))
+
     while time.monotonic() < deadline:
         with suppress(FileNotFoundError):
-            if any(store.glob(pattern)):
+            if has_begun():
                 time.sleep(rng.uniform(0, spread))
                 return True
-        time.sleep(0.0005)
+        time.sleep(0.0005 if isinstance(sign, str) else 0.003)
     return False
 
 
-def strike(service, phase, rng):
+def strike(service, phase, phases, rng):
     """Kill the server in this phase. Returns what went wrong."""
-    faults = [] if wait_for_phase(service.store, phase, rng) else [f"{phase} was never seen"]
+    was_seen = wait_for_phase(service.store, *phases[phase], rng)
+    faults = [] if was_seen else [f"{phase} was never seen"]
     server = psutil.Process(service.process.pid)
     server.suspend()  # so that the phase lasts while its children are listed
     children = server.children(recursive=True)
@@ -130,19 +171,14 @@ def strike(service, phase, rng):
     return faults + [f"{child} outlived the server" for child in children if not is_gone(child)]
 
 
-def strays(store):
-    with suppress(AssertionError):
-        until(lambda: not stray_files(store), seconds=10)
-    return [f"stray file {path}" for path in stray_files(store)]
-
-
 def kill_a_migration(store, rng):
     """Returns the format that the kill left, and what is wrong once the store is served again."""
     shutil.rmtree(store, ignore_errors=True)
     shutil.copytree(STORES / "format-1/store", store)
     env = os.environ | {"TENSORMACHINES_STORE": str(store), "TENSORMACHINES_PORT": "0"}
     with subprocess.Popen(SERVE, env=env, cwd=ROOT, stderr=subprocess.DEVNULL) as server:
-        faults = [] if wait_for_phase(store, "migrating", rng) else ["migrating was never seen"]
+        was_seen = wait_for_phase(store, *PHASES["migrating"], rng)
+        faults = [] if was_seen else ["migrating was never seen"]
         server.kill()
     with closing(sqlite3.connect(store / "store.db")) as database:
         [left] = database.execute("PRAGMA user_version").fetchone()
@@ -162,84 +198,83 @@ def kill_a_migration(store, rng):
             ]
             if sum(shown) != service.client.get(path).json()["n_samples"]:
                 faults.append(f"{model} lost samples in the migration")
-        return left, faults + strays(store)
+        return left, faults + audit.strays(store)
 
 
-def audit_samples(service, client):
-    faults, on_disk = [], stored_bytes(service.store)
-    held = [(name, sample) for name in MODELS for sample in listed(service, name)]
-    samples = {(name, sample["source"]): sample for name, sample in held}
-    if len(samples) < len(held):
-        faults.append("samples have been doubled")
-    for _, name, person in client.additions:
-        for index, levels in enumerate(portraits(person)):
-            source = f"{person}/{index}.png"
-            sample = samples.get((name, source))
-            state = (sample and (sample["label"], sample["in_use"]), levels.tobytes() in on_disk)
-            kind, was_accepted = client.edits.get((name, source), (None, False))
-            states = {
-                None: ((person, True), True),
-                "erase": (None, False),
-                "relabel": (("other", True), True),
-                "set aside": ((person, False), True),
-            }
-            if state != states[kind] and (was_accepted or state != states[None]):
-                faults.append(f"{source} of {name} is {state} after {kind or 'its addition'}")
-    return faults
+def kill_under_load(store, models, phases, schedule, rng):
+    """schedule: the phase of each kill."""
+    faults, has_photos = [], phases is PHOTO_PHASES
+    others = {f"{name}-twin": models[name] for name in models} if has_photos else {"x": SMALL}
+    settings = {"keep_versions": 1000, "max_tries": len(schedule) + 1}
+    with Service(
+        store, workers=2, networks=NETWORKS if has_photos else None, **settings
+    ) as service:
+        client = Client(service, models)
+        for name, subject in (models | others).items():
+            service.train(name, subject.album(*FOUNDERS), **subject.options, **subject.fields)
+        for phase in schedule:
+            with ThreadPoolExecutor() as pool:
+                senders = [pool.submit(client.send, phase)]
+                senders += [pool.submit(client.predict)] if has_photos else []
+                faults += strike(service, phase, phases, rng)
+                for sender in senders:
+                    sender.result()
+            service.start()
+        found, jobs = audit.audit_jobs(service, client.jobs)
+        faults += found + audit.strays(store)
+        names = [model["name"] for model in service.client.get("/models").json()["models"]]
+        if "y" in names:
+            others["y"] = others.pop("x")
+        if names != sorted(models | others):
+            faults.append(f"the models are {names}")
+        for name, subject in (models | others).items():
+            faults += audit.audit_versions(service, name, subject, jobs)
+        faults += audit.audit_samples(service, client)
+        for name, subject in models.items() if has_photos else ():
+            faults += audit.audit_features(service, name, subject)
+    faults += [f"predictions got {status}" for status in client.answers if status != 200]
+    return {
+        "jobs": Counter(job["kind"] for job in jobs),
+        "run_again": sum(job["tries"] > 1 for job in jobs),
+        "predictions": client.answers.total(),
+        "faults": faults,
+    }
 
 
-def audit(service, client):
-    """Everything that is wrong, in words, and how many jobs ran more than once."""
-    http = service.client
-    offsets = range(0, http.get("/jobs").json()["total"], 100)
-    rows = [job for at in offsets for job in http.get(f"/jobs?offset={at}").json()["jobs"]]
-    jobs = {job["id"]: service.wait(job["id"], seconds=600) for job in rows}
-    faults = [f"{job_id}: {job['error']}" for job_id, job in jobs.items() if not job["version"]]
-    faults += [f"{job} was accepted, and lost" for job, _, _ in client.additions if job not in jobs]
-    names = [model["name"] for model in http.get("/models").json()["models"]]
-    if names not in ([*MODELS, "x"], [*MODELS, "y"]):
-        faults.append(f"the models are {names}")
-    for name in names:
-        model = http.get(f"/models/{name}").json()
-        made = sorted(job["version"] or 0 for job in jobs.values() if job["model"] == name)
-        if made != list(range(1, model["version"] + 1)):
-            faults.append(f"{name} has not had exactly one version a job")
-        if model["n_samples"] != len(listed(service, name, in_use=True)):
-            faults.append(f"{name} was not trained on the samples in use")
-        for version in model["versions"]:
-            if recognise(service, f"{name}:{version['version']}", "ann") != "ann":
-                faults.append(f"{name}:{version['version']} answers wrongly")
-    faults += strays(service.store) + audit_samples(service, client)
-    return faults, sum(job["tries"] > 1 for job in jobs.values())
+def _in_rotation(phases, kills):
+    return list(itertools.islice(itertools.cycle(phases), kills))
 
 
 def run_kills(store, kills, seed):
-    rng, faults, formats = random.Random(seed), [], Counter()
-    phases = [list(PHASES)[turn % len(PHASES)] for turn in range(kills)]
-    for _ in range(phases.count("migrating")):
+    rng, faults, formats, schedule = random.Random(seed), [], Counter(), _in_rotation(PHASES, kills)
+    for _ in range(schedule.count("migrating")):
         left, found = kill_a_migration(store.with_name("released"), rng)
         formats[left] += 1
         faults += found
-    with Service(store, workers=2, keep_versions=1000, max_tries=kills + 1) as service:
-        client = Client(service)
-        for name in (*MODELS, "x"):
-            service.train(name, album("ann", "bob"), algorithm="lls-tstm", rank="full")
-        for phase in (phase for phase in phases if phase != "migrating"):
-            with ThreadPoolExecutor() as pool:
-                sender = pool.submit(client.send, phase)
-                faults += strike(service, phase, rng)
-                sender.result()
-            service.start()
-        found, rerun = audit(service, client)
-    counts = {"additions": len(client.additions), "edits": len(client.edits), "run_again": rerun}
-    return {"kills": Counter(phases), "formats_left": formats, **counts, "faults": faults + found}
+    served = [phase for phase in schedule if phase != "migrating"]
+    result = kill_under_load(store, dict.fromkeys("abc", SMALL), PHASES, served, rng)
+    result["faults"] += faults
+    return {"kills": Counter(schedule), "formats_left": formats, **result}
+
+
+def run_photo_kills(store, kills, seed):
+    schedule = _in_rotation(PHOTO_PHASES, kills)
+    result = kill_under_load(store, PHOTO_SUBJECTS, PHOTO_PHASES, schedule, random.Random(seed))
+    return {"kills": Counter(schedule), **result}
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--kills", type=int, default=100)
+    parser.add_argument("--photo-kills", type=int, default=56)
     parser.add_argument("--seed", type=int, default=0)
-    with tempfile.TemporaryDirectory() as folder:
-        result = run_kills(Path(folder) / "store", **vars(parser.parse_args()))
-    print(json.dumps(result, indent=2))
-    sys.exit(bool(result["faults"]))
+    asked, results = parser.parse_args(), {}
+    for name, run, kills in (
+        ("small pictures", run_kills, asked.kills),
+        ("photos", run_photo_kills, asked.photo_kills),
+    ):
+        if kills:
+            with tempfile.TemporaryDirectory() as folder:
+                results[name] = run(Path(folder) / "store", kills, asked.seed)
+    print(json.dumps(results, indent=2))
+    sys.exit(any(result["faults"] for result in results.values()))

@@ -2,7 +2,7 @@
 
 python -m benchmarks.upkeep [digits] [photos]
 
-A cell is the time, and the peak memory of the service, its one worker and the command together.
+A cell is the time, and the peak memory of the service, its worker and the command together.
 The digits are shifted copies of USPS, and the photos are made up. The store to migrate is written
 by release 0.1, which is taken from this repository's history.
 """
@@ -18,7 +18,7 @@ import tempfile
 import threading
 import time
 import zipfile
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -27,9 +27,8 @@ import psutil
 from PIL import Image
 
 from benchmarks.speed.__main__ import amount, show
-from benchmarks.speed.measure import wait_until_idle
 from benchmarks.speed.training import shifted_digits
-from tests.jobs.helpers import change, post, workers
+from tests.jobs.helpers import change, post
 from tests.service import ROOT, Service
 
 RELEASE = "ef7d111"
@@ -55,8 +54,11 @@ def write_photos(path, first, count):
             archive.writestr(f"{at % CLASSES}/{at}.jpg", file.getvalue())
 
 
-# What writes an upload, its suffix, and the usual number of samples.
-SETS = {"digits": (write_digits, ".npz", 6000), "photos": (write_photos, ".zip", 100)}
+# What writes an upload, its suffix, the training options, and the usual number of samples.
+SETS = {
+    "digits": (write_digits, ".npz", {}, 6000),
+    "photos": (write_photos, ".zip", {"features": "photo"}, 100),
+}
 
 
 def _resident_bytes():
@@ -87,12 +89,9 @@ def measure(action, most_runs=MOST_RUNS):
     return statistics.median(seconds), max(*peaks, _resident_bytes())
 
 
-@contextmanager
-def idle_service(store):
-    with Service(store) as service:
-        workers(service)
-        wait_until_idle(service.process.pid)
-        yield service
+def start_worker(service):
+    service.train("small", np.eye(4), [0, 0, 1, 1])
+    change(service, "DELETE", "small")
 
 
 def command(*arguments):
@@ -145,6 +144,7 @@ def moving(service, folder):
         "`backup`",
         measure(lambda: command("backup", folder / "all.tar", "--store", service.store)),
     )
+    start_worker(service)
     yield "Import the model", measure(partial(import_, folder / "model.zip"))
     yield "Import with samples", measure(partial(import_, whole))
     yield (
@@ -190,17 +190,19 @@ def migrating(folder, samples, count):
             service.stop()
 
 
-def column(folder, write, suffix, count):
+def column(folder, write, suffix, options, count):
     write(samples := folder / f"set{suffix}", 0, count)
     additions = [folder / f"more{at}{suffix}" for at in range(2 * MOST_RUNS)]
     for at, path in enumerate(additions):
         write(path, count + 10 * at, 10)
-    with idle_service(folder / "store") as service:
-        yield "Train", measure(partial(upload, service, "/train", samples, name="m"), 1)
-    with idle_service(folder / "store") as service:  # anew, as processes keep memory for reuse
+    with Service(folder / "store") as service:
+        start_worker(service)
+        yield "Train", measure(partial(upload, service, "/train", samples, name="m", **options), 1)
+    with Service(folder / "store") as service:  # anew, as processes keep memory for reuse
         yield from listing(service, count)
         yield from moving(service, folder)
-    with idle_service(folder / "store") as service:
+    with Service(folder / "store") as service:
+        start_worker(service)
         yield from changing(service, count, iter(additions))
     yield from migrating(folder, samples, count)
 
@@ -210,10 +212,10 @@ def main():
     parser.add_argument("sets", nargs="*", metavar="SET", help=f"any of {', '.join(SETS)}")
     columns = {}
     for name in parser.parse_args().sets or SETS:
-        write, suffix, usual = SETS[name]
+        *kind, usual = SETS[name]
         for count in (usual, 10 * usual):
             with tempfile.TemporaryDirectory() as folder:
-                columns[f"{count:,} {name}"] = dict(column(Path(folder), write, suffix, count))
+                columns[f"{count:,} {name}"] = dict(column(Path(folder), *kind, count))
     show(["Over HTTP, or `command`", *columns])
     show(["---"] * (1 + len(columns)))
     for work in next(iter(columns.values())):

@@ -37,7 +37,7 @@ linux_only = pytest.mark.skipif(sys.platform != "linux", reason="sets another pr
 
 def test_seeded_kills_lose_nothing(tmp_path):
     result = run_kills(tmp_path / "store", kills=7, seed=0)
-    assert result["additions"] > 0
+    assert result["jobs"]["add_samples"] > 0
     assert result["faults"] == []
 
 
