@@ -48,14 +48,18 @@ class Archive:
         self.allowance.keep(self.name, info.file_size * 4)
         return orjson.loads(self._read(info))
 
-    def array(self, file: str, *, kept: bool = True) -> Array:
-        """Real numbers, none of them NaN or infinite. kept: it stays in memory."""
+    def content(self, file: str, *, kept: bool = False) -> bytes:
+        """kept: it stays in memory."""
         info = self._claim(file)
         name = f"{file} in {self.name}"
         size = array_bytes(name, [info.file_size], 1, self.allowance.limits)
         self.allowance.check_room(self.name, 3 * size)
         self.allowance.keep(self.name, size * kept)
-        array = view_npy(name, self._read(info), _UNLIMITED)
+        return self._read(info)
+
+    def array(self, file: str, *, kept: bool = True) -> Array:
+        """Real numbers, none of them NaN or infinite."""
+        array = view_npy(f"{file} in {self.name}", self.content(file, kept=kept), _UNLIMITED)
         if array.dtype.kind not in "biuf" or array.itemsize > 8:
             raise ValueError(f"{file} holds {array.dtype.name}, not plain numbers")
         if not array.size and max(array.shape) > _LONGEST_EMPTY_AXIS:

@@ -11,14 +11,15 @@ MANIFEST_FILE = "manifest.json"
 SAMPLES_FOLDER = "samples"
 
 # Format 1 of the store kept pictures only reduced, and of a cropping model's only the faces.
-SampleForm = Literal["arrays", "pictures", "reduced pictures", "faces"]
+SampleForm = Literal["arrays", "pictures", "compressed pictures", "reduced pictures", "faces"]
+MOST_COMPRESSED_PICTURES = 64  # in one file
 
 
 class Manifest(TypedDict):
     """model: `Model.to_dict()`, its arrays as references to files.
 
     threshold: what was asked for when a threshold was kept, if one was.
-    sample_files: how many pairs of samples/N.json and samples/N.npy there are.
+    sample_files: how many files samples/N.json there are, each with its samples/N.npy or .zst.
     """
 
     kind: str
@@ -35,9 +36,10 @@ class Manifest(TypedDict):
 
 
 class SampleTable(TypedDict):
-    """samples/N.json. Each list has one entry for each sample of samples/N.npy.
+    """samples/N.json. Each list has one entry for each sample of samples/N.npy or .zst.
 
     digests: in hexadecimal, by which a store knows a sample that is sent again.
+    lengths: in bytes, of each compressed picture; empty for the other forms.
     """
 
     form: SampleForm
@@ -48,7 +50,8 @@ class SampleTable(TypedDict):
     in_use: list[bool]
     no_face: list[bool]
     digests: list[str]
+    lengths: list[int]
 
 
-def sample_file(number: int, suffix: Literal["json", "npy"]) -> str:
+def sample_file(number: int, suffix: Literal["json", "npy", "zst"]) -> str:
     return f"{SAMPLES_FOLDER}/{number}.{suffix}"

@@ -8,7 +8,7 @@ from dataclasses import replace
 from itertools import groupby, islice
 from pathlib import Path
 from typing import Any, NamedTuple
-from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
+from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile, ZipInfo
 
 import numpy as np
 import orjson
@@ -17,9 +17,9 @@ from tensormachines.app.errors import ConflictError, DamagedError
 from tensormachines.app.exports import layout
 from tensormachines.app.exports.tagged_json import encode
 from tensormachines.app.store import Store, StoredModel
+from tensormachines.app.store.blobs import Blob, blob_size, read_blob
 from tensormachines.app.store.categories import Categories, categories_of
 from tensormachines.app.store.gallery import Gallery, gallery
-from tensormachines.app.store.originals import read_picture
 from tensormachines.app.store.packs import Pack
 from tensormachines.core.model.model import Model
 from tensormachines.core.samples import Array
@@ -80,7 +80,7 @@ def _members(
         runs = _sample_runs(store, listed, categories_of(stored.columns))
         for count, (table, values) in enumerate(runs, 1):
             yield layout.sample_file(count, "json"), orjson.dumps(table)
-            yield layout.sample_file(count, "npy"), values
+            yield layout.sample_file(count, "zst" if table["lengths"] else "npy"), values
         suspects = [one | {"id": sample} for sample, one in listed.suspects.items()]
         stored.report["suspects"] = suspects
     arrays: dict[str, Array] = {}
@@ -108,8 +108,8 @@ def _members(
 
 def _sample_runs(
     store: Store, listed: Gallery, categories: Categories | None
-) -> Iterator[tuple[layout.SampleTable, Array]]:
-    """Each run is of one shape and type, and from one pack."""
+) -> Iterator[tuple[layout.SampleTable, Array | bytes]]:
+    """Each run is from one pack, and is compressed pictures or else of one shape and type."""
     name, left = listed.ref.name, set(listed.held.ids.tolist())
     while paths := store.models.samples.packs_holding(name, left):
         before = len(left)
@@ -137,39 +137,48 @@ def _packs_once_settled(store: Store, name: str, ids: set[int]) -> list[Path]:
 
 def _runs_of(
     path: Path, wanted: set[int], listed: Gallery, categories: Categories | None
-) -> Iterator[tuple[layout.SampleTable, Array]]:
+) -> Iterator[tuple[layout.SampleTable, Array | bytes]]:
+    """A picture in full detail goes as it is stored, which spares both ends most of their work."""
     pack = Pack.read(path)
-    digests = dict(zip(pack.ids, pack.digests, strict=True))
     places = {sample: place for place, sample in enumerate(pack.ids) if sample in wanted}
-    pairs = zip(places, pack.values_at(list(places.values()), categories), strict=True)
-    samples = ((one, _in_detail(pack, one, values)) for one, values in pairs)
-    for run in _short_runs(samples):
-        ids, values = map(list, zip(*run, strict=True))
+    pictures = {one: blob for one, (_, blob) in pack.originals.items() if blob and one in places}
+
+    def table(form: layout.SampleForm, ids: list[int], lengths: list[int]) -> layout.SampleTable:
         entries, in_use = listed.held.entries(ids)
         labels, groups, sources, no_face = map(list, zip(*entries, strict=True))
-        table = layout.SampleTable(
-            form=_form(pack),
+        return layout.SampleTable(
+            form=form,
             ids=ids,
             labels=labels,
             groups=groups,
             sources=sources,
             in_use=in_use,
             no_face=no_face,
-            digests=[digests[sample].hex() for sample in ids],
+            digests=[pack.digests[places[sample]].hex() for sample in ids],
+            lengths=lengths,
         )
-        yield table, np.array(values)
+
+    for ids in _picture_runs(pictures):
+        contents = [read_blob(pictures[sample]) for sample in ids]
+        yield table("compressed pictures", ids, list(map(len, contents))), b"".join(contents)
+    if rest := [sample for sample in places if sample not in pictures]:
+        values = pack.values_at([places[sample] for sample in rest], categories)
+        for run in _array_runs(zip(rest, values, strict=True)):
+            ids, arrays = map(list, zip(*run, strict=True))
+            yield table(_form(pack), ids, []), np.array(arrays)
 
 
-def _short_runs(samples: Iterator[tuple[int, Array]]) -> Iterator[list[tuple[int, Array]]]:
+def _picture_runs(pictures: dict[int, Blob]) -> Iterator[list[int]]:
+    largest = max(map(blob_size, pictures.values()), default=1)
+    length, ids = min(max(1, _RUN_BYTES // largest), layout.MOST_COMPRESSED_PICTURES), [*pictures]
+    return (ids[start : start + length] for start in range(0, len(ids), length))
+
+
+def _array_runs(samples: Iterator[tuple[int, Array]]) -> Iterator[list[tuple[int, Array]]]:
     for (shape, dtype), alike in groupby(samples, lambda pair: (pair[1].shape, pair[1].dtype)):
         length = max(1, _RUN_BYTES // (math.prod(shape) * dtype.itemsize))
         while run := list(islice(alike, length)):
             yield run
-
-
-def _in_detail(pack: Pack, sample: int, values: Array) -> Array:
-    _, blob = pack.originals.get(sample, (None, None))
-    return read_picture(blob) if blob else values
 
 
 def _form(pack: Pack) -> layout.SampleForm:
@@ -209,7 +218,8 @@ def _zipped(members: Iterator[Member]) -> Iterator[bytes]:
         for name, content in members:
             info = ZipInfo(name, now)
             if isinstance(content, bytes):
-                archive.writestr(info, content, ZIP_DEFLATED, 1)
+                method = ZIP_DEFLATED if name.endswith(".json") else ZIP_STORED
+                archive.writestr(info, content, method, 1)
             else:
                 info.file_size = content.nbytes  # tells it whether Zip64 is needed
                 with archive.open(info, "w") as file:

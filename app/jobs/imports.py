@@ -5,8 +5,15 @@ from dataclasses import replace
 
 from tensormachines.app.errors import DamagedError
 from tensormachines.app.exports.archive import Archive, open_archive
+from tensormachines.app.exports.layout import SampleForm
 from tensormachines.app.exports.reading import read_model
-from tensormachines.app.exports.samples import SampleFile, list_samples, read_samples
+from tensormachines.app.exports.samples import (
+    CompressedPicture,
+    SampleFile,
+    list_samples,
+    read_compressed,
+    read_samples,
+)
 from tensormachines.app.jobs.draft import Draft
 from tensormachines.app.jobs.job import READ_END, TRAIN_END, JobControl
 from tensormachines.app.readers import Upload, deadline
@@ -20,7 +27,7 @@ from tensormachines.app.store.packs import Pack, PackRow
 from tensormachines.core.model.model import Model
 from tensormachines.core.samples import Array
 
-_PACK_BYTES = 32 * 2**20  # of pictures, which shrink to about half as they are stored
+_PACK_BYTES = 32 * 2**20  # gathered before they are written
 _WORKING_BYTES = 4 * _PACK_BYTES
 
 
@@ -95,26 +102,48 @@ def _write_packs(
     rows: list[PackRow] = []
     pending: list[Pack] = []
     size = 0
-    for at, values in enumerate(read_samples(archive, files, model)):
+    for at, file in enumerate(files):
         control.progress(READ_END + (TRAIN_END - READ_END) * at / len(files), "storing samples")
-        pack = _pack(draft, files[at], values, ids)
+        if file.form == "compressed pictures":
+            pictures = read_compressed(archive, file, model, control.threads())
+            pack = _pack_of_compressed(draft, file, pictures, ids)
+            size += sum(len(one.content) + one.reduced.nbytes for one in pictures)
+        else:
+            pack = _pack(draft, file, values := read_samples(archive, file, model), ids)
+            size += values.nbytes
         pending.append(pack.only({one for one in pack.ids if one >= draft.task.holdings.next_id}))
-        size += values.nbytes
-        is_run = at + 1 < len(files) and files[at + 1].form == files[at].form != "arrays"
+        is_run = at + 1 < len(files) and _can_join(file.form, files[at + 1].form)
         if size > _PACK_BYTES or not is_run:
             rows += _joined(pending).write(draft.task.folder)
             pending, size = [], 0
     return rows
 
 
-def _pack(draft: Draft, file: SampleFile, values: Array, ids: dict[int, int]) -> Pack:
-    pack = Pack(
+def _can_join(first: SampleForm, second: SampleForm) -> bool:
+    return first == second != "arrays" or {first, second} == {"pictures", "compressed pictures"}
+
+
+def _listed_pack(file: SampleFile, values: Array | list[Array], ids: dict[int, int]) -> Pack:
+    return Pack(
         [ids[sample.id] for sample in file.samples],
         [sample.digest for sample in file.samples],
         [sample.entry.label for sample in file.samples],
         [sample.entry.source for sample in file.samples],
         values,
     )
+
+
+def _pack_of_compressed(
+    draft: Draft, file: SampleFile, pictures: list[CompressedPicture], ids: dict[int, int]
+) -> Pack:
+    pack = _listed_pack(file, [one.reduced for one in pictures], ids)
+    for sample, one in zip(pack.ids, pictures, strict=True):
+        pack.originals[sample] = one.size, one.content
+    return replace(pack, side=draft.side)
+
+
+def _pack(draft: Draft, file: SampleFile, values: Array, ids: dict[int, int]) -> Pack:
+    pack = _listed_pack(file, values, ids)
     if file.form == "arrays":
         return replace(pack, categories=draft.categories)
     if file.form != "pictures":

@@ -101,4 +101,4 @@ def _write_archive(target: Path, files: dict[str, Path]) -> None:
 def _tar(file: BinaryIO, is_compressed: bool) -> tarfile.TarFile:
     if is_compressed:
         return tarfile.open(fileobj=file, mode="w:gz", compresslevel=1, dereference=True)
-    return tarfile.open(fileobj=file, mode="w", dereference=True)
+    return tarfile.TarFile(fileobj=file, mode="w", dereference=True, copybufsize=2**20)

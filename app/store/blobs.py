@@ -16,9 +16,10 @@ from tensormachines.app.errors import DamagedError
 from tensormachines.core.samples import Array
 
 # A blob up to this size is held as bytes, which spares a read for each of thousands of embeddings.
-_INLINE_BYTES = 4096
+INLINE_BYTES = 4096
 _ALIGNMENT = 16
 _LENGTH_BYTES = 4
+LONGEST_PICTURE_HEADER = 128
 
 
 def damaged_samples(path: Path) -> DamagedError:
@@ -66,7 +67,7 @@ class Spool:
         self._file: BinaryIO | None = None
 
     def keep(self, content: bytes) -> Blob:
-        if len(content) <= _INLINE_BYTES:
+        if len(content) <= INLINE_BYTES:
             return content
         checksum = zlib.crc32(content)
         with self._lock:
@@ -137,7 +138,10 @@ def encode_picture(levels: Array) -> bytes:
 
 
 def decode_picture(content: bytes) -> Array:
-    [levels] = decode_arrays(bytearray(decompress(content)))
+    encoded = bytearray(decompress(content))
+    if int.from_bytes(encoded[:_LENGTH_BYTES], "little") > LONGEST_PICTURE_HEADER:
+        raise ValueError("a picture has too long a header")  # it came in an export
+    [levels] = decode_arrays(encoded)
     rows = levels.reshape(len(levels), -1).view(np.uint8)
     for index in range(1, len(rows)):  # three times as fast as `accumulate` down the columns
         rows[index] += rows[index - 1]

@@ -17,6 +17,7 @@ import numpy as np
 
 from tensormachines.app.errors import DamagedError
 from tensormachines.app.store.blobs import (
+    INLINE_BYTES,
     Blob,
     Extent,
     blob_size,
@@ -163,6 +164,8 @@ class Pack:
             # Damage to one sample's picture must not stand in the way of erasing another.
             if isinstance(blob, Extent):
                 return append(read_blob(blob, verified=False), blob.checksum)
+            if blob and len(blob) > INLINE_BYTES:
+                return append(blob, zlib.crc32(blob))
             return blob
 
         values = self.read_values()

@@ -11,6 +11,7 @@ from contextlib import closing
 
 import numpy as np
 import pytest
+import zstandard
 
 import tensormachines
 from benchmarks.people import as_files, lfw
@@ -20,7 +21,7 @@ from tensormachines.app.store import Store
 from tensormachines.core.errors import InputError
 from tests.jobs.drawings import room
 from tests.jobs.helpers import add, album, change, png, post
-from tests.jobs.make_store import STORES, ask
+from tests.jobs.make_store import STORES, ask, samples_as_shown
 from tests.product.examples import PEOPLE, portrait
 from tests.service import Service, npy_bytes
 from tests.shared_data import shared_file, shared_networks
@@ -170,6 +171,40 @@ def test_a_model_that_came_with_its_samples_can_grow(service):
     # Coming home, it takes the samples that are there, and those that it lacks stay listed.
     assert bring(service, "home", content)["samples"] == {"already_held": 6}
     assert [in_use for _, _, in_use, _ in listed(service, "home")].count(False) == 4
+
+
+def test_photos_travel_as_they_are_stored_and_are_checked(service):
+    photo = room(["ann"], 0)
+    pictures = [photo, photo[:99, :99], photo[..., 0].astype(np.uint16) * 250, photo[::-1]]
+    files = [(f"{'ab'[at % 2]}/{at}.png", png(one)) for at, one in enumerate(pictures)]
+    service.train("mixed", files, features="raw", crop="none")
+    members = unzipped(content := export(service, "mixed", samples=True))
+    bring(service, "mixed-too", content)
+    assert samples_as_shown(service, "mixed-too") == samples_as_shown(service, "mixed")
+
+    table = json.loads(members["samples/1.json"])  # read as the manual describes it
+    unpacked = zstandard.decompress(members["samples/1.zst"][: table["lengths"][0]])
+    end = 4 + int.from_bytes(unpacked[:4], "little")
+    [(kind, shape)] = json.loads(unpacked[4:end])
+    assert np.array_equal(np.ndarray(shape, kind, unpacked, end).cumsum(0, np.uint8), photo)
+
+    def frame(kind, shape, size=2**16):
+        header = json.dumps([[kind, shape]]).encode()
+        return zstandard.compress(len(header).to_bytes(4, "little") + header + bytes(size))
+
+    def altered(first):
+        lengths = [len(first), *table["lengths"][1:]]
+        return members | {
+            "samples/1.json": json.dumps(table | {"lengths": lengths}),
+            "samples/1.zst": first + members["samples/1.zst"][table["lengths"][0] :],
+        }
+
+    bring(service, "sound", rezipped(altered(frame("|u1", [200, 200]))))
+    frames = [frame(kind, [200, 20]) for kind in ("O", "<f8", "<U1", "x" * 200)]
+    frames += [frame("|u1", shape) for shape in ([2000, 9], [900, 900], [0, 200], [9, 9, 9], [])]
+    frames += [frame("|u1", [200, 200], 2**26), frame("|u1", [200, 200])[:-3], b"junk", b""]
+    for wrong in [*map(altered, frames), members | {"samples/1.zst": frames[0]}]:
+        assert "altered" in bring(service, "unsound", rezipped(wrong), 422)["detail"]
 
 
 def test_an_export_breaks_off_rather_than_lack_a_sample_that_is_erased_meanwhile(service):
