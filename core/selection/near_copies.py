@@ -27,7 +27,7 @@ def near_copies(features: Features, classes: Array) -> Array:
     strictness = (
         1.0 if photos else min(1.0, (sketches.shape[1] / priors.ENTRIES_TO_TRUST_A_COPY) ** 2)
     )
-    groups = np.arange(len(sketches))
+    groups, squares = np.arange(len(sketches)), np.vecdot(sketches, sketches)
     for members in members_of(classes):
         limit = strictness * priors.COPY_SHARE_OF_CLASS * min(_spread(sketches[members]), usual)
         if photos and len(members) <= priors.LONGEST_BURST:
@@ -37,7 +37,7 @@ def near_copies(features: Features, classes: Array) -> Array:
         if not photos or len(leaders) > min(priors.MOST_VARIANTS, len(members) - 1):
             continue
         for cluster in (members[groups[members] == leader] for leader in leaders):
-            if _is_variant(features.frames, sketches, classes, cluster, limit):
+            if _is_variant(features.frames, sketches, squares, classes, cluster, limit):
                 inner = priors.COPY_SHARE_OF_CLASS * _spread(sketches[cluster])
                 groups[cluster] = _clustered(sketches, cluster, inner)
     return np.unique(groups, return_inverse=True)[1]
@@ -96,18 +96,20 @@ def _clusters(rows: Array, limit: float) -> Array:
 
 
 def _is_variant(
-    frames: Array, sketches: Array, classes: Array, cluster: Array, limit: float
+    frames: Array, sketches: Array, squares: Array, classes: Array, cluster: Array, limit: float
 ) -> bool:
     """Whether a cluster shows different parts of one kind, such as one colour of a product.
 
     From afar they are as alike as a burst, but their detail differs. So does that of a moving
     subject: among classes, a cluster counts only if it is as near to a sample of another class.
+    squares: (sample,), the sketches' squared lengths.
     """
     if len(cluster) < 2:
         return False
     if classes.any():
-        others = sketches[classes != classes[cluster[0]]] - sketches[cluster].mean(axis=0)
-        if np.vecdot(others, others).min() > limit:
+        centre = sketches[cluster].mean(axis=0)
+        distances = squares - 2 * (sketches @ centre) + centre @ centre
+        if distances[classes != classes[cluster[0]]].min() > limit:
             return False
     details = [_detail(frame) for frame in frames[cluster[: _PAIRS_TO_COMPARE + 1]]]
     changes = list(map(_change_beyond_motion, details, details[1:]))

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from tensormachines.core.chunks import in_chunks
 from tensormachines.core.features.inputs import Features
 from tensormachines.core.features.pooling import grid
 from tensormachines.core.features.raw import Raw, Standardised
@@ -40,10 +41,10 @@ def response_patterns(result: Result, data: TrainingSet) -> Array:
 def _as_matrices(frames: Array) -> Array:
     if frames.ndim == 2:
         return Standardised.fit(frames, near_square(frames.shape[1])).transform(Features(frames))
-    frames = (
-        frames.mean(axis=tuple(range(3, frames.ndim)), dtype=np.float32)
-        if frames.ndim > 3
-        else frames
-    )
+    if frames.ndim > 3:
+        bands = frames.reshape(*frames.shape[:3], -1)
+        # Several times as fast as `mean` along so short an axis.
+        shares = np.full(bands.shape[3], 1 / bands.shape[3], np.float32)
+        frames = in_chunks(lambda some: some @ shares, bands, bands[0].size)
     cells = grid(frames.shape[1:], _SIDE)
     return Raw(None if cells == frames.shape[1:] else cells).transform(Features(frames))
