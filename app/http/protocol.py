@@ -7,6 +7,16 @@ import httptools
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 _SILENT_SECONDS = 60
+_MOST_UNREAD_BYTES = 2**20
+
+
+class _Pieces(list[bytes]):
+    """In place of the bytearray in which uvicorn gathers a body, which copies it twice more."""
+
+    size = 0
+
+    def __bytes__(self) -> bytes:
+        return b"".join(self)
 
 
 class _JoiningTransport:
@@ -63,6 +73,19 @@ class HttpProtocol(HttpToolsProtocol):
         self.timeout_keep_alive_task = self.loop.call_later(
             _SILENT_SECONDS, self.timeout_keep_alive_handler
         )
+
+    def on_body(self, body: bytes) -> None:
+        """uvicorn would pause after 64 kB, so that a batch took several turns of the loop."""
+        cycle: Any = self.cycle
+        if cycle.response_complete:
+            return
+        if not cycle.body:
+            cycle.body = _Pieces()
+        cycle.body.append(body)
+        cycle.body.size += len(body)
+        if cycle.body.size > _MOST_UNREAD_BYTES:
+            self.flow.pause_reading()
+        cycle.message_event.set()
 
     def on_message_complete(self) -> None:
         self.scope["state"]["has_arrived"] = True

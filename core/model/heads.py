@@ -52,6 +52,7 @@ class Classifier:
         scores = self.machine.scores(tensors)
         offsets = self.centres.take(scores.argmax(axis=1), axis=0)
         offsets -= tensors.reshape(len(tensors), -1)
+        scores = np.asfortranarray(scores)  # reducing over classes then runs along the samples
         return Outputs(scores, class_signals(scores, np.vecdot(offsets, offsets)))
 
     @property
