@@ -28,10 +28,9 @@ class Guard:
         )
         self._trusts_own_user = not (settings.api_key or settings.predict_key)
 
-    def check(self, scope: Scope, path: str) -> None:
+    def check(self, scope: Scope, path: str, headers: dict[bytes, bytes]) -> None:
         if path in OPEN_PATHS or path.startswith(_OPEN_FOLDERS):
             return
-        headers = dict(scope["headers"])
         scheme, _, sent = headers.get(b"authorization", b"").partition(b" ")
         has_key, sent = scheme.lower() == b"bearer", sent.strip()
         if has_key and compare_digest(sent, self._key):

@@ -56,8 +56,8 @@ class Gateway:
             await send(message)
 
         try:
-            state.guard.check(scope, path)
-            receive = Incoming(scope, receive, state.settings)
+            receive = incoming = Incoming(scope, receive, state.settings)
+            state.guard.check(scope, path, incoming.headers)
             # A prediction takes nothing from the router but time.
             answer = await predict(Request(scope, receive)) if is_prediction else self._app
             await answer(scope, receive, send_noting_status)

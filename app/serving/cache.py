@@ -22,11 +22,13 @@ class ModelCache:
         self._loading: dict[ModelRef, asyncio.Task[StoredModel]] = {}
         self._predictors: dict[int, Predictor | None] = {}  # The last, by a loaded model's id.
         self._used: set[ModelRef] = set()
+        self._state: object = None
+        self._resolved: dict[str, ModelRef] = {}
 
     async def get(self, reference: str) -> StoredModel:
         """The store is asked every time, so a change by any process shows at once."""
         while True:
-            ref = self._store.resolve(reference)
+            ref = self._resolve(reference)
             self._used.add(ref)
             if stored := self._loaded.get(ref):
                 self._loaded.move_to_end(ref)
@@ -37,6 +39,14 @@ class ModelCache:
                 return await asyncio.shield(self._loading[ref])
             except NotFoundError:
                 continue  # Retraining dropped this version meanwhile; another may be served now.
+
+    def _resolve(self, reference: str) -> ModelRef:
+        """Asking whether anything has changed is cheaper than looking the name up."""
+        if (state := self._store.database.state()) != self._state:
+            self._state, self._resolved = state, {}
+        if reference not in self._resolved:
+            self._resolved[reference] = self._store.resolve(reference)
+        return self._resolved[reference]
 
     async def predictor(self, fields: QueryFields) -> Predictor:
         """Clients ask the same again and again, so the last set-up is kept."""

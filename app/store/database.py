@@ -101,6 +101,10 @@ class Database:
                 raise UnavailableError(_UNREADABLE.format("it is damaged")) from error
             raise
 
+    def state(self) -> tuple[int, int]:
+        """On one thread, it differs after a commit by any thread or process."""
+        return self.run("PRAGMA data_version")[0][0], self._local.connection.total_changes
+
     def json(self, sql: str, *values: object) -> Any:
         try:
             return from_json(self.value(sql, *values) or "null")

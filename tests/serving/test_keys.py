@@ -59,7 +59,9 @@ def is_let_in(client, server, headers=()):
     headers = [(b"host", b"localhost:%d" % server[1]), *headers]
     scope = {"client": client, "server": server, "headers": headers, "http_version": "1.1"}
     try:
-        Guard(Settings(api_key=None, predict_key=None), "key").check(scope, "/models")
+        Guard(Settings(api_key=None, predict_key=None), "key").check(
+            scope, "/models", dict(scope["headers"])
+        )
     except HTTPException:
         return False
     return True
