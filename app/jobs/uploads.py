@@ -51,7 +51,7 @@ def add_samples(draft: Draft, control: JobControl) -> None:
     samples = draft.input_spec.conform(upload.samples)
     entries = _entries(upload, labels_for(draft, upload.labels, len(samples)))
     digests = _digests(draft, samples, upload.sources)
-    ids = _held_as(draft, samples, digests, entries)
+    ids = _unless_damaged(draft, _held_as(draft, samples, digests, entries), entries)
     known = [place for place, sample in enumerate(ids) if sample in draft.held]
     changes = [_meet_again(draft, ids[place] or 0, entries, place) for place in known]
     draft.counts["added"] = len(ids) - len(known)
@@ -107,6 +107,17 @@ def _held_as(
         found = matches(as_reduced, entries, old, draft.held)
         ids = [first or second for first, second in zip(ids, found, strict=True)]
     return ids
+
+
+def _unless_damaged(draft: Draft, ids: list[int | None], entries: list[Entry]) -> list[int | None]:
+    """A sample that is sent again takes the place of its damaged copy."""
+    damaged = draft.samples.unreadable(list(filter(None, ids)))
+    for place, sample in enumerate(ids):
+        if sample in damaged and (held := draft.held.pop(sample, None)):
+            draft.in_use.pop(sample, None)
+            if entries[place].group is None:
+                entries[place] = entries[place]._replace(group=held.group)
+    return [None if sample in damaged else sample for sample in ids]
 
 
 def _digests_of_format_1(model: Model, samples: Samples) -> list[bytes]:

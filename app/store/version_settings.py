@@ -36,10 +36,9 @@ class VersionSettings:
 
     @classmethod
     def from_report(cls, report: dict[str, Any]) -> Self:
-        """As much as it tells."""
-        normal = report.get("normal")
+        """As much as a report of format 1 tells."""
         return cls(
-            options={} if normal is None else {"normal": normal},
+            options={"algorithm": report["algorithm"]},
             crop="face" if report["crop"] == "face" else "auto",
             had_classes=bool(report["classes"]),
             features=report["params"].get("features"),

@@ -1,5 +1,7 @@
 """Damaged files do not stand in the way of erasing."""
 
+import shutil
+
 import pytest
 
 from tests.jobs.helpers import (
@@ -13,6 +15,7 @@ from tests.jobs.helpers import (
     stored_bytes,
     stray_files,
 )
+from tests.jobs.make_store import STORES
 from tests.service import Service
 
 QUICK = {"algorithm": "nls-tstm", "features": "raw"}
@@ -78,8 +81,9 @@ def test_erasing_does_without_a_damaged_file_of_other_people(own, at):
     assert job["samples"] == {"erased": 4, "set_aside": 8}
     assert portraits(PERSON)[0].tobytes() not in stored_bytes(own.store)
 
+    assert add(own, name, album("eve"), labels="eve")["report"]["class_counts"] == [4, 4, 4]
     damage(pack, at)  # which restores it
-    back = change(own, "PATCH", f"{name}/samples", ids=ids_of(own, name), in_use=True)
+    back = change(own, "PATCH", f"{name}/samples", ids=ids_of(own, name, label="kim"), in_use=True)
     assert back["report"]["classes"] == ["ann", "bob", "eve", "kim"]
 
 
@@ -95,3 +99,12 @@ def test_a_damaged_file_that_holds_the_person_goes_whole(own, at):
     assert (job["report"]["classes"], len(ids_of(own, name))) == (["ann", "bob"], 8)
     assert not pack.exists() and not stray_files(own.store)
     assert add(own, name, album("eve"))["samples"] == {"added": 4}
+
+
+def test_a_model_that_was_damaged_before_its_migration_can_be_erased_from(start_service, tmp_path):
+    store = shutil.copytree(STORES / "format-1/store", tmp_path / "store")
+    (store / "models/stm/v1.joblib").write_bytes(b"")
+    service = start_service(store)
+    report = change(service, "DELETE", "stm/classes/eve")["report"]
+    assert (report["classes"], report["params"]["features"]) == (["ann", "bob"], "raw")
+    assert (report["algorithm"], recognise(service, "stm", "ann")) == ("stm", "ann")
