@@ -89,8 +89,8 @@ def _cached_features(service, name):
 def audit_features(service, name, subject):
     """Against those of a model that is trained on the same photos now, with no kill."""
     samples = {sample["id"]: sample["source"] for sample in listed(service, name)}
-    files = dict(subject.album(*{source.partition("/")[0] for source in samples.values()}))
-    service.train(clean := f"{name}-clean", [*files.items()], **subject.options, **subject.fields)
+    people = {source.partition("/")[0] for source in samples.values()}
+    subject.train(service.client, clean := f"{name}-clean", sorted(people))
     try:
         cached, fresh = _cached_features(service, name), _cached_features(service, clean)
     except DamagedError as error:

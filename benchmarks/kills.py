@@ -211,7 +211,7 @@ def kill_under_load(store, models, phases, schedule, rng):
     ) as service:
         client = Client(service, models)
         for name, subject in (models | others).items():
-            service.train(name, subject.album(*FOUNDERS), **subject.options, **subject.fields)
+            subject.train(service.client, name)
         for phase in schedule:
             with ThreadPoolExecutor() as pool:
                 senders = [pool.submit(client.send, phase)]

@@ -103,9 +103,7 @@ def verify(client, name, rng):
 
 
 def train(client, name, rng):
-    subject = _subject(name)
-    fields = {"name": name, **subject.options, **subject.fields}
-    return client.post("/train?wait=true", files=_form(subject.album(*FOUNDERS)), data=fields)
+    return _subject(name).train(client, name)
 
 
 def add(client, name, rng):
@@ -159,7 +157,7 @@ def run_soak(store, requests, models):
         for number, name in enumerate(names):
             service.train(name, [SET[0][1]], algorithm=ALGORITHMS[number % len(ALGORITHMS)])
         for name in PHOTO_MODELS:
-            train(service.client, name, None).raise_for_status()
+            _subject(name).train(service.client, name)
         started, share = time.perf_counter(), requests // (ROUNDS * CLIENTS)
         for first in range(0, ROUNDS * CLIENTS, CLIENTS):
             seeds = range(first, first + CLIENTS)

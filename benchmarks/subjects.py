@@ -37,6 +37,14 @@ class Subject(NamedTuple):
         """For every upload."""
         return {"labels": "good"} if self.one_class else {}
 
+    def train(self, client, model, names=FOUNDERS):
+        files = [("files", file) for file in self.album(*names)]
+        fields = {"name": model, **self.options, **self.fields}
+        response = client.post("/train?wait=true", files=files, data=fields)
+        if report := response.raise_for_status().json()["report"]:  # unless it has been erased
+            assert self.one_class == (not report["classes"]) and not report["warnings"], report
+        return response
+
 
 def _faces(name):
     if name in FOUNDERS:
