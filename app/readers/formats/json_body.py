@@ -46,7 +46,10 @@ def read_json(
         raise DataError(f"{name} needs `samples`: a list of one or more samples.")
     title = "`samples`" if name in ("The body", _SAMPLES) else f"`samples` in {name}"
     shape = _first_shape(title, samples, limits)
-    if len(shape) == 1 and not any(isinstance(item, simdjson.Array) for item in samples):
+    kinds = set(map(type, samples)) if len(shape) == 1 else {simdjson.Array}
+    if kinds == {simdjson.Object}:
+        return JsonFiles([Upload(_SAMPLES, samples.mini)], is_table=True), fields
+    if simdjson.Array not in kinds:
         return _files(title, samples, limits), fields
     values = _rectangle(samples, shape, body)
     return _irregular(title, samples, shape, limits) if values is None else values, fields
@@ -70,8 +73,6 @@ def _irregular(
 
 
 def _files(title: str, samples: Any, limits: Limits) -> JsonFiles:
-    if all(isinstance(item, simdjson.Object) for item in samples):
-        return JsonFiles([Upload(_SAMPLES, samples.mini)], is_table=True)
     if len(samples) > limits.max_files and isinstance(samples[0], str):
         raise past_limit(title, f"has {len(samples):,} pictures", limits, "max_files")
     uploads = []

@@ -4,6 +4,7 @@ import csv
 import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -40,9 +41,10 @@ def text_label(text: str) -> Label:
 
 def checked_labels(name: str, values: Iterable[Any]) -> list[Label]:
     """Plain labels, each class in the form in which it first appears."""
-    labels: list[Label] = []
-    forms: dict[str, Label] = {}
-    for position, value in enumerate(values):
+    listed, forms = list(values), dict[str, Label]()
+
+    def checked(given: Any) -> Label:
+        value = given
         if isinstance(value, bytes | str):
             value = tidy(value if isinstance(value, str) else value.decode())
         if (
@@ -50,6 +52,7 @@ def checked_labels(name: str, values: Iterable[Any]) -> list[Label]:
             or value == ""
             or (isinstance(value, float) and not math.isfinite(value))
         ):
+            position = next(at for at, one in enumerate(listed) if one is given)
             raise DataError(
                 f"{name} has {str(value)[:40]!r} at position {position}, which is no label: give "
                 "every sample a number or a text."
@@ -57,8 +60,10 @@ def checked_labels(name: str, values: Iterable[Any]) -> list[Label]:
         label = plain_label(value)
         if isinstance(label, int) and abs(label) >= 2**63:
             label = str(label)  # JSON libraries stop at 64 bits
-        labels.append(forms.setdefault(label_key(label), label))
-    return labels
+        return forms.setdefault(label_key(label), label)
+
+    is_hashable = set(map(type, listed)) <= {str, int, float, bool}
+    return list(map(lru_cache(None, typed=True)(checked) if is_hashable else checked, listed))
 
 
 def array_labels(name: str, values: Array) -> list[Label]:

@@ -1,19 +1,14 @@
-"""The text of a table as rows of cells, and cells as numbers."""
+"""The text of a table as lines, and cells as numbers."""
 
 import codecs
-import csv
 import io
 import math
 import re
 from collections.abc import Iterable, Iterator
-from functools import partial
-from itertools import islice
 from typing import Literal
 
 import numpy as np
 
-from tensormachines.app.readers.guards import Allowance
-from tensormachines.app.readers.tables.grid import CELL_BYTES, PROBE_ROWS, Grid, Row
 from tensormachines.core.errors import DataError
 from tensormachines.core.samples import Array
 
@@ -25,8 +20,6 @@ MISSING = NO_VALUE | {"-", "--", "–", "—", ".", "none", "unknown", "missing"
 
 NUMBER_WITH_UNIT = re.compile(r"[-+]?\d[\d.,]*\s?[^\d\s]{1,6}")
 
-_PROBE_LINES = 60
-_RUN_LINES = 10
 _SPACING = r"[ '’\u00a0\u202f]"
 _GROUPED = {
     "point": re.compile(rf"[-+]?[1-9]\d{{0,2}}((,|{_SPACING})\d{{3}})+(\.\d*)?"),
@@ -37,20 +30,6 @@ _SYMBOL = re.compile(r"[$€£¥₹]\s?|\s?[$€£¥₹%]$")
 _LIST_MARKS = str.maketrans("[],", "   ")
 _ASCII = str.maketrans("\u2212－＋．，％", "--+.,%")
 _TRUTH = {"true": 1.0, "false": 0.0}
-
-
-def delimited_grid(name: str, content: bytes, encoding: str | None, allowance: Allowance) -> Grid:
-    height = count_lines(content)
-    probed_bytes = len(content) * min(2 * PROBE_ROWS, height) // height
-    allowance.check_room(name, probed_bytes * CELL_BYTES // 2)
-    lines = partial(text_lines, name, content, encoding)
-    delimiter = _delimiter(list(islice(filter(str.strip, lines()), _PROBE_LINES)))
-    grid = Grid(name, _rows(lines(), delimiter), height, delimiter=delimiter)
-    if height > PROBE_ROWS:  # short runs of rows, without parsing the others
-        step, below = height // PROBE_ROWS, islice(enumerate(lines(), 1), PROBE_ROWS, None)
-        chosen = ((at, line) for at, line in below if at // _RUN_LINES % step == 0)
-        grid.later = [(at, cells) for at, line in chosen for _, cells in _rows([line], delimiter)]
-    return grid
 
 
 def count_lines(content: bytes) -> int:
@@ -74,33 +53,6 @@ def text_lines(name: str, content: bytes, encoding: str | None) -> Iterator[str]
             "its `encoding`, such as cp1252.",
             "encoding",
         ) from None
-
-
-def _delimiter(lines: list[str]) -> str:
-    """The comma comes late, since it also stands inside numbers."""
-    if lines and (stated := re.fullmatch(r"sep=(.)\s*", lines[0])):
-        return stated[1]
-    body = lines[len(lines) // 2 :]
-    for delimiter in "\t;|,":
-        bare = (re.sub(r'"[^"]*"', "", line) for line in body)
-        if 2 * sum(delimiter in line for line in bare) > len(body):
-            return delimiter
-    words = [word for line in body for word in line.split()]
-    return " " if 2 * sum(map(is_number, words)) >= len(words) > len(body) else ","
-
-
-def _rows(lines: Iterable[str], delimiter: str) -> Iterator[Row]:
-    if delimiter == " ":
-        lines = map(str.strip, lines)
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-    for raw in reader:
-        cells = list(map(str.strip, raw))
-        if (
-            any(cells)
-            and cells != ["\x1a"]
-            and not (reader.line_num == 1 and cells[0][:4] == "sep=")
-        ):
-            yield reader.line_num, cells
 
 
 def is_comment(row: list[str]) -> bool:

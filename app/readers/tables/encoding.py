@@ -6,7 +6,7 @@ vector, and NaN where one is missing. Encoding then fills the gaps and makes cat
 
 import math
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, Set
 from datetime import UTC, datetime
 from itertools import accumulate
 from typing import Any
@@ -40,9 +40,8 @@ class Encoder:
     def __init__(self, encodings: list[Encoding]) -> None:
         self.encodings = encodings
         self.starts = [0, *accumulate(len(one["fill"]) for one in encodings)]
-        self._numeric = [at for at, one in enumerate(encodings) if one["kind"] == "number"]
+        self.numeric = [at for at, one in enumerate(encodings) if one["kind"] == "number"]
         self._others = [at for at, one in enumerate(encodings) if one["kind"] != "number"]
-        self._numeric_starts = np.take(self.starts, self._numeric)
         # By feature: each category that was met, as it was first spelled, and its code.
         self._spellings = {
             at: list(one.get("categories", ()))
@@ -63,18 +62,18 @@ class Encoder:
     def has_categories(self) -> bool:
         return bool(self._codes)
 
-    def parse(self, cells: Array, decimal: Decimal, parsed: Array) -> None:
-        """cells: (row, feature) strings. parsed: (row, value), which is written."""
-        numbers = cells.take(self._numeric, axis=1) if self._others else cells
-        if (plain := _plain_numbers(numbers, decimal)) is not None:
-            parsed[:, self._numeric_starts] = plain
-        for at in range(len(self.encodings)) if plain is None else self._others:
+    def parse(self, cells: Array, decimal: Decimal, parsed: Array, done: Set[int]) -> None:
+        """cells: (row, feature) strings. parsed: (row, value), written but for the `done` ones."""
+        numeric = [at for at in self.numeric if at not in done]
+        if (plain := plain_numbers(cells.take(numeric, axis=1), decimal)) is not None:
+            parsed[:, [self.starts[at] for at in numeric]] = plain
+        for at in sorted(numeric + self._others) if plain is None else self._others:
             column = self._parse_column(at, cells[:, at], decimal)
             parsed[:, self.starts[at] : self.starts[at + 1]] = column.reshape(len(cells), -1)
 
     def _parse_column(self, at: int, cells: Array, decimal: Decimal) -> Array:
         kind, length = self.encodings[at]["kind"], len(self.encodings[at]["fill"])
-        if kind == "number" and (plain := _plain_numbers(cells, decimal)) is not None:
+        if kind == "number" and (plain := plain_numbers(cells, decimal)) is not None:
             return plain
         parsers: dict[str, tuple[Callable[[str], Any], str]] = {
             "number": (
@@ -163,7 +162,7 @@ def category_key(cell: str) -> str:
     return label_key(text_label(text.rstrip(".") or text)).casefold()
 
 
-def _plain_numbers(cells: Array, decimal: Decimal) -> Array | None:
+def plain_numbers(cells: Array, decimal: Decimal) -> Array | None:
     """In one call, or None if some cell needs a closer look."""
     texts = cells.ravel().tolist()
     joined = "\0".join(texts)

@@ -18,7 +18,8 @@ from tensormachines.app.readers.tables.series import read_series
 from tensormachines.app.readers.tables.table import TableReader
 from tensormachines.core.errors import DataError
 
-_LIST_OF_SAMPLES = re.compile(rb'\s*\[\s*[^{\s]|\s*\{.*?"samples"\s*:\s*\[', re.DOTALL)
+_LIST_OF_SAMPLES = re.compile(rb"\s*\[\s*[^{\s]")
+_OBJECT, _MEMBER_OF_SAMPLES = re.compile(rb"\s*\{"), re.compile(rb'"samples"\s*:\s*\[')
 
 
 def table_samples(contents: Contents, *, labelled: bool, labels_sent: bool) -> None:
@@ -138,7 +139,8 @@ class _FileReader:
 def _holds_samples(content: bytes) -> bool:
     """Rather than records, of which one column may also be called `samples`."""
     text = content.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe")
-    return bool(_LIST_OF_SAMPLES.match(text)) and not re.search(rb"\}\s*\n\s*\{", text[: 1 << 20])
+    found = _MEMBER_OF_SAMPLES.search(text) if _OBJECT.match(text) else _LIST_OF_SAMPLES.match(text)
+    return bool(found) and not re.search(rb"\}\s*\n\s*\{", text[: 1 << 20])
 
 
 def _held_out(file: TableFile) -> bool:

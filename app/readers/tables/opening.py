@@ -6,7 +6,7 @@ from typing import Literal
 from tensormachines.app.readers.guards import Allowance
 from tensormachines.app.readers.options import ReadFields
 from tensormachines.app.readers.tables.arff import arff_grid
-from tensormachines.app.readers.tables.cells import delimited_grid
+from tensormachines.app.readers.tables.delimited import delimited_grid
 from tensormachines.app.readers.tables.grid import CELL_BYTES, Grid, trimmed
 from tensormachines.app.readers.tables.parquet import parquet_grid
 from tensormachines.app.readers.tables.records import json_grid

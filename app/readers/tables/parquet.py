@@ -1,14 +1,25 @@
 """Parquet files."""
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import count
 from typing import Any
 
+import numpy as np
+
 from tensormachines.app.readers.guards import Allowance, array_bytes
-from tensormachines.app.readers.tables.grid import PROBE_ROWS, Grid, Row, cell_text
+from tensormachines.app.readers.tables.grid import (
+    PROBE_ROWS,
+    Batch,
+    Block,
+    Grid,
+    Row,
+    Wanted,
+    cell_text,
+)
 from tensormachines.core.errors import DataError
 
-_CELLS_AT_ONCE = 100_000
+_LEAST_ROWS_A_BATCH = 2000  # Each column of each batch costs a call.
 
 
 def parquet_table(name: str, content: bytes, allowance: Allowance) -> Any:
@@ -56,11 +67,44 @@ def parquet_grid(name: str, content: bytes, allowance: Allowance) -> Grid:
     step = height // PROBE_ROWS + 1
     later = table.take(list(range(PROBE_ROWS, height, step))) if height > PROBE_ROWS else None
     probed = [] if later is None else list(_rows(later, count(PROBE_ROWS + 1, step)))
-    return Grid(name, _rows(table, count(1)), height, names, probed, typed=True)
+    return Grid(
+        name,
+        _rows(table, count(1)),
+        height,
+        names,
+        probed,
+        typed=True,
+        batches=partial(_batches, table),
+    )
+
+
+def _batches(table: Any, above: int, size: int) -> Iterator[Batch]:
+    size = max(size, _LEAST_ROWS_A_BATCH)
+    for start in range(above, table.num_rows, size):
+        part = table.slice(start, size)
+        lines = range(start + 1, start + 1 + part.num_rows)
+        yield Batch(_rows(part, iter(lines)), partial(_block, part, lines))
+
+
+def _block(table: Any, lines: range, wanted: Wanted) -> Block | None:
+    import pyarrow as pa
+
+    if wanted.decimal_comma:
+        return None
+    columns, numbers = table.columns, np.empty((len(wanted.numbers), len(lines)))
+    try:
+        for values, column in zip(numbers, (columns[at] for at in wanted.numbers), strict=True):
+            if not (pa.types.is_integer(column.type) or pa.types.is_float64(column.type)):
+                column = column.cast(pa.string()).cast(pa.float64())  # so a float32's 0.1 stays 0.1
+            values[:] = column.to_numpy()
+    except pa.ArrowException:
+        return None
+    texts = {at: _texts(columns[at]) for at in wanted.texts}
+    return Block(lines, wanted.numbers, numbers.T, texts)
 
 
 def _rows(table: Any, numbers: Iterator[int]) -> Iterator[Row]:
-    for batch in table.to_batches(max(_CELLS_AT_ONCE // table.num_columns, 100)):
+    for batch in table.to_batches(PROBE_ROWS):
         rows = map(list, zip(*map(_texts, batch.columns), strict=True))
         yield from ((number, row) for row, number in zip(rows, numbers, strict=False))
 
@@ -68,6 +112,9 @@ def _rows(table: Any, numbers: Iterator[int]) -> Iterator[Row]:
 def _texts(column: Any) -> list[str]:
     import pyarrow as pa
 
-    if pa.types.is_primitive(column.type) and not pa.types.is_interval(column.type):
-        return list(column.cast(pa.string()).fill_null("").to_pylist())
+    kind = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
+    is_text = pa.types.is_string(kind) or pa.types.is_large_string(kind)
+    if is_text or (pa.types.is_primitive(column.type) and not pa.types.is_interval(kind)):
+        texts = column.cast(pa.string()).fill_null("").to_numpy(zero_copy_only=False)
+        return list(map(str.strip, texts))  # to_pylist takes several times as long
     return list(map(cell_text, column.to_pylist()))

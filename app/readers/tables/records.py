@@ -1,7 +1,7 @@
 """JSON records and JSON lines."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import Any
 
@@ -10,7 +10,7 @@ import orjson
 from tensormachines.app.readers.guards import Allowance, array_bytes, past_limit
 from tensormachines.app.readers.options import Limits
 from tensormachines.app.readers.tables.cells import text_lines
-from tensormachines.app.readers.tables.grid import Grid, cell_text
+from tensormachines.app.readers.tables.grid import Grid, ValueRows, cell_text
 from tensormachines.core.errors import DataError
 
 _MEMORY_PER_BYTE = 25  # as Python objects, and again as cells
@@ -25,8 +25,7 @@ def json_grid(name: str, content: bytes, encoding: str | None, allowance: Allowa
         return _records_grid(name, [_record(name, at, line) for at, line in filled], allowance)
     document = _loads(name, "".join(lines))
     if _all_are(list, document) and all(document):
-        rows = [(at, list(map(cell_text, row))) for at, row in enumerate(document, 1)]
-        return Grid.of(name, rows, None, typed=True)
+        return _values_grid(name, document, None)
     records = _as_records(document)
     if records is None:
         raise DataError(
@@ -82,17 +81,22 @@ def _all_are(kind: type, items: Any) -> bool:
 
 
 def _records_grid(name: str, records: list[dict[str, Any]], allowance: Allowance) -> Grid:
-    if any(dict in map(type, record.values()) for record in records):
+    if dict in map(type, chain.from_iterable(map(dict.values, records))):
         records = [dict(_flat(name, record, "", allowance.limits, 1)) for record in records]
     names = list(dict.fromkeys(chain.from_iterable(records)))
     # Records that share few names make a table far larger than their text.
     allowance.check_room(name, array_bytes(name, (len(records), len(names)), 8, allowance.limits))
     if not names:
         raise DataError(f"{name} has only empty records: give each its columns' values.")
-    rows = [list(map(cell_text, map(record.get, names))) for record in records]
-    grid = Grid.of(name, list(enumerate(rows, 1)), [str(one).strip() for one in names], typed=True)
+    rows = [tuple(map(record.get, names)) for record in records]
+    grid = _values_grid(name, rows, [str(one).strip() for one in names])
     grid.ordered = False
     return grid
+
+
+def _values_grid(name: str, rows: Sequence[Sequence[Any]], names: list[str] | None) -> Grid:
+    numbered = ValueRows(range(1, len(rows) + 1), rows, cell_text)
+    return Grid.of_values(name, numbered, names, typed=True)
 
 
 def _flat(

@@ -3,24 +3,26 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from itertools import compress, islice
+from itertools import compress, groupby, islice
+from typing import TypeVar, cast
 
 import numpy as np
 
 from tensormachines.app.readers.labels.values import text_label
 from tensormachines.app.readers.labels.words import split_of_cell
+from tensormachines.app.readers.tables.blocks import TOTALS, Blocks
 from tensormachines.app.readers.tables.cells import Decimal, is_comment
 from tensormachines.app.readers.tables.columns import Layout
 from tensormachines.app.readers.tables.encoding import CellError, Encoder
-from tensormachines.app.readers.tables.grid import Row, trimmed
+from tensormachines.app.readers.tables.grid import Block, Grid, Row, trimmed
 from tensormachines.app.readers.tables.sheets import Sheet
 from tensormachines.core.errors import DataError
 from tensormachines.core.samples import Array, Label, Skipped
 
 _CELLS_AT_ONCE = 20_000  # They stay in the processor's cache.
-_TOTALS = {"total", "total:", "totals", "grand total", "sum", "mean", "average"}
 _MISSING_LABEL = ("", "?", "nan", "#n/a")
 
+_Rows = TypeVar("_Rows", bound=Row | Block)
 _Sample = tuple[int, int, list[str]]  # its position among the samples, and its row
 
 
@@ -51,13 +53,31 @@ class RowReader:
     def __post_init__(self) -> None:
         self._features = self.layout.columns["features"]
         self._places, self._starts = np.array(self._features), np.array(self.encoder.starts[:-1])
+        self._feature_in = {column: at for at, column in enumerate(self._features)}
+        self._blocks: Blocks | None = None
         self._to_label = cache(self._label)
 
-    def read(self, rows: Iterable[Row], parsed: Array) -> Array:
+    def blocks(self, grid: Grid) -> Blocks:
+        """The table's rows once more, with as many of them as can be in blocks."""
+        marks = {self.label, self.layout.group, self.layout.split}
+        numeric = [self._features[at] for at in self.encoder.numeric]
+        needed = {*self._features, *(at for at in marks if at is not None)}
+        numeric = [at for at in numeric if at not in marks]
+        allows_gaps = self.fills and not self.skip_incomplete
+        self._blocks = Blocks(grid, self.sheet, sorted(numeric), needed, self.decimal, allows_gaps)
+        return self._blocks
+
+    def read(self, rows: Iterable[Row | Block], parsed: Array) -> Array:
         """parsed: (row, value), with room for every row. Returns the part that was written."""
-        samples = self._samples(rows)
-        while block := list(islice(samples, max(_CELLS_AT_ONCE // self.sheet.width, 16))):
-            self._read_block(block, parsed[len(self.lines) :][: len(block)])
+        for kind, run in groupby(rows, type):
+            if kind is Block:
+                for block in cast("Iterable[Block]", run):
+                    self._read_block(block, parsed)
+                continue
+            samples = self._samples(cast("Iterable[Row]", run))
+            while some := list(islice(samples, max(_CELLS_AT_ONCE // self.sheet.width, 16))):
+                positions, lines, cells = zip(*some, strict=True)
+                self._read_cells(positions, lines, np.array(cells, object), parsed, set())
         if not self.lines:
             raise DataError(f"{self.sheet.name} has no complete row: fill in its missing values.")
         return parsed[: len(self.lines)]
@@ -82,13 +102,31 @@ class RowReader:
                 row = (row + [""] * width)[:width]
             yield self.count - 1, line, row
 
-    def _read_block(self, block: list[_Sample], parsed: Array) -> None:
-        positions, lines, rows = zip(*block, strict=True)
-        cells = np.array(rows, object)
-        self._parse(lines, cells, parsed)
+    def _read_block(self, block: Block, parsed: Array) -> None:
+        count, done = len(block.lines), [self._feature_in[at] for at in block.numeric]
+        parsed[len(self.lines) :][:count, self._starts[done]] = block.numbers
+        cells = np.empty((count, self.sheet.width), object)
+        for at, texts in block.texts.items():
+            cells[:, at] = texts
+        self.count += count
+        self._read_cells(range(self.count - count, self.count), block.lines, cells, parsed, {*done})
+
+    def _read_cells(
+        self,
+        positions: Sequence[int],
+        lines: Sequence[int],
+        cells: Array,
+        parsed: Array,
+        done: set[int],
+    ) -> None:
+        """cells: (row, column). done: the features that are in `parsed` already, and lack cells."""
+        parsed = parsed[len(self.lines) :][: len(lines)]
+        self._parse(lines, cells, parsed, done)
         sides = self._sides(lines, cells)
         labels, groups = (self._marks(cells, at) for at in (self.label, self.layout.group))
         gaps = np.isnan(parsed).take(self._starts, axis=1)
+        if self._blocks:
+            self._blocks.note_gaps(self._places[gaps.any(axis=0)].tolist())
         lacking = gaps.all(axis=1) if self.fills and not self.skip_incomplete else gaps.any(axis=1)
         faults = {at: self._features[gaps[at].argmax()] for at in np.flatnonzero(lacking).tolist()}
         for column, marks in ((self.layout.group, groups), (self.label, labels)):
@@ -97,7 +135,7 @@ class RowReader:
                 faults |= {at: column for at in unmarked if marks is groups or sides[at] == "train"}
         for at, column in sorted(faults.items()):
             self._incomplete(lines[at], column, cells[at, column])
-        kept = [at not in faults for at in range(len(block))]
+        kept = [at not in faults for at in range(len(lines))]
         if faults:
             parsed[: sum(kept)] = parsed[kept]
         self.lines += compress(lines, kept)
@@ -106,9 +144,9 @@ class RowReader:
         self.groups += compress(groups, kept)
         self.sides += compress(sides, kept)
 
-    def _parse(self, lines: Sequence[int], cells: Array, parsed: Array) -> None:
+    def _parse(self, lines: Sequence[int], cells: Array, parsed: Array, done: set[int]) -> None:
         try:
-            self.encoder.parse(cells.take(self._places, axis=1), self.decimal, parsed)
+            self.encoder.parse(cells.take(self._places, axis=1), self.decimal, parsed, done)
         except CellError as error:
             index = self._features[error.feature]
             raise DataError(
@@ -155,17 +193,18 @@ class RowReader:
         self.skipped.append(Skipped(source=f"{self.sheet.name} row {line}", reason=reason))
 
 
-def without_total(name: str, rows: Iterator[Row], skipped: list[Skipped]) -> Iterator[Row]:
+def without_total(name: str, rows: Iterable[_Rows], skipped: list[Skipped]) -> Iterator[_Rows]:
     """A spreadsheet's last row may sum up the others. A class of such a name has further rows."""
-    last, seen = next(rows, None), set()
-    if last is None:
-        return
+    held, seen = None, set()
     for row in rows:
-        yield last
-        if (first := last[1][0].lower()) in _TOTALS:
+        if held is not None:
+            yield held
+        first = "" if isinstance(row, Block) else row[1][0].lower()
+        if first in TOTALS and first not in seen:
+            held = row
             seen.add(first)
-        last = row
-    if last[1][0].lower() in _TOTALS - seen:
-        skipped.append(Skipped(source=f"{name} row {last[0]}", reason="A row of totals."))
-    else:
-        yield last
+        else:
+            held = None
+            yield row
+    if held is not None:
+        skipped.append(Skipped(source=f"{name} row {held[0]}", reason="A row of totals."))

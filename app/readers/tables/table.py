@@ -1,7 +1,7 @@
 """Tables with one sample a row, as the samples of an upload."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, groupby, islice
 
@@ -13,7 +13,7 @@ from tensormachines.app.readers.options import Columns, ModelInput, ReadOptions
 from tensormachines.app.readers.tables.cells import Decimal, decimal_mark
 from tensormachines.app.readers.tables.columns import Layout, choose_columns
 from tensormachines.app.readers.tables.encoding import Encoder, encodings_of
-from tensormachines.app.readers.tables.grid import PROBE_ROWS, Grid, Row, trimmed
+from tensormachines.app.readers.tables.grid import PROBE_ROWS, Block, Grid, Row, trimmed
 from tensormachines.app.readers.tables.header import read_sheet
 from tensormachines.app.readers.tables.rows import RowReader, without_total
 from tensormachines.app.readers.tables.sheets import Sheet
@@ -55,7 +55,7 @@ class TableReader:
                 f"`sample_axis=last` does not apply to {grid.name}: save one sample a row."
             )
         rows = rows if grid.typed else without_total(grid.name, rows, self.skipped)
-        sheet = self._sheet(grid, list(islice(rows, PROBE_ROWS)))
+        sheet = self._sheet(grid, top := list(islice(rows, PROBE_ROWS)))
         if held_out and self._model is not self.options.model:
             # The training table has settled the columns, and a test table may lack its label.
             fields = fields.model_copy(update={"label_column": None, "ignore_columns": None})
@@ -64,7 +64,11 @@ class TableReader:
         shape = (grid.height, reader.encoder.starts[-1])
         self.allowance.keep_array(grid.name, shape, 8)
         self.allowance.keep(grid.name, grid.height * _BYTES_A_ROW)
-        parsed = reader.read(chain(sheet.rows, rows), np.empty(shape))
+        body: Iterable[Row | Block] = chain(sheet.rows, rows)
+        if grid.batches and len(top) == PROBE_ROWS:
+            body = reader.blocks(grid)
+            body = body if grid.typed else without_total(grid.name, body, self.skipped)
+        parsed = reader.read(body, np.empty(shape))
         parts = self._by_side(reader, parsed)
         self._parts += [(part, held_out or part.split in ("test", "val")) for part in parts]
         self.notes += _notes(sheet, layout, parsed) if self.labelled else []

@@ -6,7 +6,7 @@ import zipfile
 from typing import TYPE_CHECKING, Any
 
 from tensormachines.app.readers.guards import Allowance, array_bytes
-from tensormachines.app.readers.tables.grid import CELL_BYTES, Grid, cell_text
+from tensormachines.app.readers.tables.grid import CELL_BYTES, Grid, ValueRows, cell_text
 from tensormachines.core.errors import DataError, OptionError
 
 if TYPE_CHECKING:
@@ -14,8 +14,9 @@ if TYPE_CHECKING:
 
 _MEMORY_PER_XML_BYTE = 4
 _MEMORY_PER_XLS_BYTE = 30
-_FILLED_CELL = re.compile(rb"""\sr=["']([A-Za-z]+)(\d+)["'][^<>/]*>""")
-_SHARED_STRING = re.compile(rb"""\st=["']s["'][^<>]*>\s*<(?:\w+:)?v>(\d+)""")
+# A pattern that starts with fixed text is sought several times as fast.
+_FILLED_CELL = re.compile(rb"""r=(?<=\sr=)["']([A-Za-z]+)(\d+)["'][^<>/]*>""")
+_SHARED_STRING = re.compile(rb"""t=(?<=\st=)["']s["'][^<>]*>\s*<(?:\w+:)?v>(\d+)""")
 _ODS_ITEM = re.compile(rb"<table:(?:covered-)?table-(row|cell)\b([^<>]*)>")
 _ODS_REPEATS = re.compile(rb"""-repeated=["'](\d+)""")
 
@@ -54,8 +55,10 @@ def _read(name: str, content: bytes, wanted: str | None, allowance: Allowance) -
     _check_cells(name, sheet.total_height + 1, sheet.total_width + 1, allowance)
     rows: list[Any] = sheet.to_python(skip_empty_area=False, preserve_errors=True)
     left = sheet.start[1] if sheet.start else 0
-    texts = ((line, [_text(cell) for cell in row[left:]]) for line, row in enumerate(rows, 1))
-    return Grid.of(name, [(line, row) for line, row in texts if any(row)], None, typed=False)
+    rows = [row[left:] for row in rows] if left else rows
+    lines = [line for line, row in enumerate(rows, 1) if any(map(_text, row))]
+    filled = ValueRows(lines, [rows[line - 1] for line in lines], _text)
+    return Grid.of_values(name, filled, None, typed=False)
 
 
 def _text(cell: Any) -> str:
