@@ -22,7 +22,7 @@ def _untold(share: float, stage: str) -> None:
 
 @dataclass(frozen=True)
 class Compute:
-    """memory_budget: in bytes. threads: for work that is done a picture at a time."""
+    """memory_budget: in bytes. threads: for work that falls into independent pieces."""
 
     memory_budget: int = DEFAULT_MEMORY_BUDGET
     threads: int = 1
@@ -43,6 +43,10 @@ class Compute:
         finally:
             pool.shutdown(cancel_futures=True)
         return results
+
+    def quietly(self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+        """The same, for work too brief to report."""
+        return replace(self, progress=_untold).map(function, items, "")
 
     def never_backwards(self) -> "Compute":
         """For a run whose steps each count their own progress from 0."""

@@ -67,7 +67,8 @@ class Gradients(View):
         frames, size = features.frames, grid(features.shape, _DETAIL)
         shapes = [(len(frames), DIRECTIONS + 2 * view.colour, *view.cells) for view in views]
         tensors = [np.empty(shape, np.float32) for shape in shapes]
-        for part in chunks(len(frames), DIRECTIONS * size[0] * size[1], _CACHED_VALUES):
+
+        def fill(part: slice) -> None:
             scaled = _scaled(frames[part])
             energy = _energy(grey(scaled) if scaled.ndim == 4 else scaled, size)
             edges = {cells: _normalised(pool(energy, cells)) for cells in {v.cells for v in views}}
@@ -75,6 +76,9 @@ class Gradients(View):
                 tensor[part, :DIRECTIONS] = edges[view.cells]
                 if view.colour:
                     tensor[part, DIRECTIONS:] = _chroma(scaled, view.cells)
+
+        parts = chunks(len(frames), DIRECTIONS * size[0] * size[1], _CACHED_VALUES)
+        features.compute.quietly(fill, list(parts))
         return tensors
 
     def seconds(self, frame_size: int) -> float:
@@ -174,7 +178,8 @@ def _energy(light: Array, size: Size) -> Array:
     down = sandwich(slope_rows, levels, blur_columns)
     parts = np.stack([across, down, np.sqrt(across * across + down * down)], axis=1)
     energy = _TUNING @ parts.reshape(len(light), 3, -1)
-    np.maximum(energy, np.float32(1e-8), out=energy)  # not 0: its neighbours would be denormal
+    # Not 0, or its neighbours would be denormal. np.maximum is four times slower with a scalar.
+    energy.clip(np.float32(1e-8), np.float32(np.inf), out=energy)
     return np.asarray(np.square(energy, out=energy).reshape(len(light), DIRECTIONS, *size))
 
 

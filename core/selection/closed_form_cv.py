@@ -5,7 +5,6 @@ are H[g, g]⁻¹ (H·targets)[g].
 """
 
 import numpy as np
-from scipy.linalg import eigh
 
 from tensormachines.core.samples import Array
 from tensormachines.core.solvers.kernel_ridge import batches_by_size
@@ -24,20 +23,21 @@ def held_out_fits(
     centred -= means + (means - means.mean())[:, None]
     # Sends the constant vector, which the bias absorbs, to the front of the spectrum.
     centred -= abs(np.trace(centred)) / len(own) + 1
-    spectrum, basis = eigh(centred, driver="evd", overwrite_a=True, check_finite=False)
+    spectrum, basis = np.linalg.eigh(centred)  # unlike scipy's, it lets other threads run
     spectrum, basis = np.maximum(spectrum[1:], 0), basis[:, 1:]
     wanted, batches = targets[own].astype(np.float64), batches_by_size(groups[own])
     projected, fits = basis.T @ wanted, np.empty((len(penalties), *targets.shape))
-    for fit, penalty in zip(fits, penalties, strict=True):
-        weighted = basis / (spectrum + penalty)
-        errors = weighted @ projected
+    weights = 1 / (spectrum + penalties[:, None])
+    diagonals = np.maximum(weights @ np.square(basis).T, 1e-300)
+    shared = [(batch, basis[batch]) for batch in batches if 1 < batch.shape[1] < len(own)]
+    alone = batches[0][:, 0] if batches[0].shape[1] == 1 else own[:0]
+    for fit, weight, diagonal in zip(fits, weights, diagonals, strict=True):
+        errors = basis @ (weight[:, None] * projected)
         if len(own) < len(gram):
             fit[:] = (gram[:, own] - means) @ errors + wanted.mean(axis=0)
-        for batch in batches:
-            if batch.shape[1] == 1:
-                errors[batch[:, 0]] /= np.maximum(np.vecdot(weighted, basis)[batch], 1e-300)
-            elif batch.shape[1] < len(own):
-                errors[batch] = np.linalg.solve(weighted[batch] @ basis[batch].mT, errors[batch])
+        errors[alone] /= diagonal[alone, None]
+        for batch, rows in shared:
+            errors[batch] = np.linalg.solve((rows * weight) @ rows.mT, errors[batch])
         fit[own] = wanted - errors
     return fits
 

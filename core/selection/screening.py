@@ -23,6 +23,9 @@ from tensormachines.core.selection.trials import Trial, best_of
 from tensormachines.core.selection.views import tensors_of
 from tensormachines.core.solvers.kernel_ridge import gram_and_variance
 
+# Samples. A larger kernel keeps several BLAS threads busy by itself, and its memory counts.
+_MOST_SIDE_BY_SIDE = 400
+
 
 def sigmas_for(view: View, tensors: Array, options: Options) -> dict[float | None, float]:
     """The values of σ that the options allow, the likeliest first, with their priors."""
@@ -54,8 +57,7 @@ class Screening:
         in_pairs = in_pairs and self._options.multiclass != "ovr"
         plain, first = MachineSpec(rank=None, multiclass="ovo" if in_pairs else "ovr"), views[0]
         self._transform(views, first)
-        for view in views:
-            self._try(Candidate(view, replace(plain, sigma=next(iter(self._sigmas[view])))))
+        self._try(*(self._likeliest(view, plain) for view in views))
         self._go_further(first)
         best = best_of(self.trials).candidate
         if may_mirror and best.view.augments and not best.mirrored:
@@ -64,10 +66,12 @@ class Screening:
         tried = {
             trial.candidate.spec.sigma for trial in self.trials if trial.candidate.view == best.view
         }
-        for sigma in self._sigmas[best.view]:
-            if sigma not in tried:
-                self._try(replace(best, spec=replace(best.spec, sigma=sigma)))
+        others = (sigma for sigma in self._sigmas[best.view] if sigma not in tried)
+        self._try(*(replace(best, spec=replace(best.spec, sigma=sigma)) for sigma in others))
         return best_of(self.trials)
+
+    def _likeliest(self, view: View, spec: MachineSpec) -> Candidate:
+        return Candidate(view, replace(spec, sigma=next(iter(self._sigmas[view]))))
 
     def _transform(self, views: Sequence[View], first: View) -> None:
         costly = float(np.interp(len(self._data), *priors.COSTLY))
@@ -84,19 +88,28 @@ class Screening:
             return
         leader = best.candidate.view if best.candidate.view.kind == first.kind else first
         self._transform(views := leader.further(self._data.features), first)
-        for view in views:
-            spec = replace(best.candidate.spec, sigma=next(iter(self._sigmas[view])))
-            self._try(Candidate(view, spec))
+        self._try(*(self._likeliest(view, best.candidate.spec) for view in views))
 
     def with_shifts(self, best: Trial) -> Trial:
         self._try(replace(best.candidate, shifted=True))
         return best_of([best, self.trials[-1]])
 
-    def _try(self, candidate: Candidate) -> None:
-        """All ridges of one kernel, unless the whole set would not fit in memory with it."""
-        data, view, whole = self._data, candidate.view, self._whole
-        if self.trials and not self._fits(candidate, len(whole), whole.n_classes):
-            return
+    def _try(self, *candidates: Candidate) -> None:
+        """Those with which the whole set would fit in memory, and always a first."""
+        wanted = [
+            candidate
+            for at, candidate in enumerate(candidates)
+            if not (at or self.trials) or self._fits(candidate)
+        ]
+        compute = self._data.features.compute
+        if len(self._data) > _MOST_SIDE_BY_SIDE:
+            compute = replace(compute, threads=1)
+        for trials in compute.quietly(self._each_ridge, wanted):
+            self.trials.append(best_of(trials))
+            self.all_trials += trials
+
+    def _each_ridge(self, candidate: Candidate) -> list[Trial]:
+        data, view = self._data, candidate.view
         ridges = priors.RIDGES if self._options.ridge is None else (self._options.ridge,)
         tables = leave_one_out_scores(candidate, self.tensors[view], data, ridges)
         copies = priors.MIRRORED * candidate.mirrored + priors.SHIFTED * candidate.shifted
@@ -106,11 +119,11 @@ class Screening:
             decades = abs(math.log10(ridge / view.priors.ridge)) * (len(ridges) > 1)
             ridged = replace(candidate, spec=replace(candidate.spec, ridge=ridge))
             trials.append(Trial.of(ridged, scores, data, prior + priors.RIDGE_DECADE * decades))
-        self.trials.append(best_of(trials))
-        self.all_trials += trials
+        return trials
 
-    def _fits(self, candidate: Candidate, n_samples: int, n_classes: int) -> bool:
+    def _fits(self, candidate: Candidate) -> bool:
         """As the machine that the options name."""
+        n_samples, n_classes = len(self._whole), self._whole.n_classes
         tensors, budget = self.tensors[candidate.view], self._data.features.compute.memory_budget
         spec = first_spec(self._options, n_classes, candidate.spec, 1.0)
         cost = replace(candidate, spec=spec).cost(n_samples, tensors.shape[1:], n_classes, budget)

@@ -57,6 +57,7 @@ def fit_classifier(
         scores[held],
         fitted,
         predicted=None if predicted is None else predicted[tested],
+        tensors=tensors,
         mislabelled=suspects,
     )
 

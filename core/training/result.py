@@ -19,6 +19,7 @@ class Result:
     strays: places in `tested` of faces that are not their class's person, and were not enrolled.
     shared_classes: those of a face model that hold several people.
     predicted: (tested,), where the best of `scores` would flatter the selection that chose by them.
+    tensors: of a classifier's samples, as its view gives them.
     mislabelled: where more than the tested samples were checked.
     """
 
@@ -32,6 +33,7 @@ class Result:
     fit: Fit | None = None
     approximations: list[str] = field(default_factory=list)
     predicted: Array | None = None
+    tensors: Array | None = None
     mislabelled: list[Mislabelled] | None = None
     strays: list[int] = field(default_factory=list)
     shared_classes: list[int] = field(default_factory=list)

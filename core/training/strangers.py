@@ -57,12 +57,16 @@ def leave_classes_out(
 ) -> StrangerCurve | None:
     """decides: whether the threshold will rest on it, which is worth more work."""
     head = result.head
-    if not isinstance(head, Classifier) or data.n_classes < FEWEST_CLASSES:
+    if (
+        not isinstance(head, Classifier)
+        or result.tensors is None
+        or data.n_classes < FEWEST_CLASSES
+    ):
         return None
     size, most_folds = TO_DECIDE if decides else TO_REPORT
     chosen = _even_subset(data.classes, size, seed)
     some, present = data.take(chosen), np.unique(data.classes[chosen])
-    tensors = head.view.transform_for_fit(some.features)
+    tensors = result.tensors[chosen]
     part = replace(recipe.parts[0], shifted=recipe.parts[0].shifted and decides)
     scores, count = _without_own_class(part, some, tensors, most_folds)
     offsets = tensors.reshape(len(some), -1) - head.centres[present[scores.argmax(axis=1)]]

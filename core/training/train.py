@@ -10,7 +10,7 @@ import numpy as np
 from tensormachines.core.compute import Compute
 from tensormachines.core.errors import DataError
 from tensormachines.core.features.inputs import Features
-from tensormachines.core.model.heads import Classifier, Detector, viewed_by
+from tensormachines.core.model.heads import viewed_by
 from tensormachines.core.model.metrics import evaluate
 from tensormachines.core.model.model import Model
 from tensormachines.core.model.strangers import StrangerCurve
@@ -39,6 +39,7 @@ from tensormachines.core.training.labels import encode, family_of, normal_class
 from tensormachines.core.training.memory import fitting_bytes, largest_shape
 from tensormachines.core.training.people import face_spec, fit_people, people_recipe
 from tensormachines.core.training.report import Checks, Provenance, write_report
+from tensormachines.core.training.result import Result
 from tensormachines.core.training.strangers import (
     check_stranger_rate,
     leave_classes_out,
@@ -163,7 +164,7 @@ def _train(
         options.false_alarm_rate or FALSE_ALARM_RATE,
         names if normal is None else [],
         names[normal] if names and normal is not None else options.normal,
-        _mean_tensors(result.head, data.features),
+        _mean_tensors(result, data.features),
         response_patterns(result, data),
         recipe.to_dict(),
         np.setdiff1d(np.arange(len(whole.samples)), cut.indices).tolist(),
@@ -218,11 +219,13 @@ def _fewer_folds(options: Options, data: TrainingSet) -> list[str]:
     return [f"The independent samples fill only {data.n_folds} of the {options.folds} folds."]
 
 
-def _mean_tensors(head: Classifier | Detector, features: Features) -> list[Array]:
-    if head.parts[0][0].local:  # explained by their own map, with nothing hidden
+def _mean_tensors(result: Result, features: Features) -> list[Array]:
+    if result.head.parts[0][0].local:  # explained by their own map, with nothing hidden
         return []
-    shown = features.take(slice(None, None, -(-len(features) // _SAMPLES_FOR_A_MEAN)))
-    return [tensors.mean(axis=0) for tensors in viewed_by(head, shown)]
+    some = slice(None, None, -(-len(features) // _SAMPLES_FOR_A_MEAN))
+    if result.tensors is not None:
+        return [result.tensors[some].mean(axis=0)]
+    return [tensors.mean(axis=0) for tensors in viewed_by(result.head, features.take(some))]
 
 
 def _using(data: TrainingSet, compute: Compute) -> TrainingSet:
