@@ -7,6 +7,8 @@ import struct
 import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
+from skimage.data import astronaut
 
 import tensormachines
 from tests.serving.planted import encoded, stripes
@@ -102,3 +104,17 @@ def test_pictures(service):
     assert infer(service, "coded", asked) == expected
     loaded = tensormachines.load("coded", service.store)
     assert [one["label"] for one in loaded.predict(asked)] == expected
+
+
+def test_large_matrices_of_several_sizes_are_trained_on_as_their_file_is(service):
+    portrait = np.asarray(Image.fromarray(astronaut()[:256, 100:356]).convert("L").reduce(2))
+    body = {"samples": [portrait[at:, : 128 - 2 * at].tolist() for at in range(4)]}
+    fields = {"crop": "face", "features": "gradients"}
+    post(service, "/train?wait=true", name="ragged", sample_axis="first", **body, **fields)
+    service.train("ragged-file", [("The body", json.dumps(body).encode())], **fields)
+    sent, filed = (
+        service.client.get(f"/models/{one}/samples") for one in ("ragged", "ragged-file")
+    )
+    assert sent.json()["samples"] == filed.json()["samples"] and sent.json()["total"] == 4
+    answers = [post(service, "/predict", model=one, **body) for one in ("ragged", "ragged-file")]
+    assert answers[0]["predictions"] == answers[1]["predictions"]
