@@ -9,20 +9,24 @@ import time
 from functools import partial
 from pathlib import Path
 
-from benchmarks.people import NETWORKS, as_files, lfw
+from benchmarks.datasets import NETWORKS
+from benchmarks.people import as_files, lfw
 from benchmarks.speed.measure import Figure, Row, wait_until_idle
 from benchmarks.speed.training import shifted_digits
-from tests.jobs.helpers import png
+from tests.jobs.helpers import png, zipped
 from tests.service import Service
 
 PHOTOS, DIGITS = 100, (1000, 10_000)
 _PAGE = 1000
 
 
-def _written(folder, files):
+def _prepare(service, folder, files):
+    """The files in the folder, and a model of its name."""
     for name, content in files:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(content)
+    service.train(folder.name, zipped(files))
+    wait_until_idle(service.process.pid)
 
 
 def _form(root, *folders):
@@ -53,8 +57,7 @@ def _compared(service, root, work, words, paths=(), options=(), rounds=3):
 
 def _on_folder(compared, root, name, what, rounds):
     form, model = _form(root, name), f"?model={name}"
-    train = f"train {name} --name {name}", [f"/train?wait=true&name={name}"]
-    yield compared(f"`train` on {what}", *train, form, rounds)
+    yield compared(f"`train` on {what}", f"train {name}", ["/train?wait=true"], form, rounds)
     for command in ("predict", "evaluate"):
         words = f"{command} {name} --model {name}"
         yield compared(f"`{command}` {what}", words, [f"/{command}{model}"], form, rounds)
@@ -92,9 +95,7 @@ def rows():
         root, albums = Path(folder), list(lfw().items())[: PHOTOS // 5]
         compared = partial(_compared, service, root)
         photos = as_files({person: album[:5] for person, album in albums})
-        _written(root / "team", photos)
-        service.train("team", photos[:10])
-        wait_until_idle(service.process.pid)
+        _prepare(service, root / "team", photos)
         yield from _on_folder(compared, root, "team", f"{PHOTOS} photos of people", 3)
         two = [f"team/{name}" for name, _ in photos[:2]]
         yield from _on_one_photo(partial(compared, rounds=9), root, *two)
@@ -103,6 +104,7 @@ def rows():
                 f"digits{count}",
                 enumerate(zip(*shifted_digits("train", count), strict=True)),
             )
-            _written(root / name, [(f"{label}/{at}.png", png(one)) for at, (one, label) in digits])
+            files = [(f"{label}/{at}.png", png(one)) for at, (one, label) in digits]
+            _prepare(service, root / name, files)
             yield from _on_folder(compared, root, name, f"{count:,} digits as PNG", rounds)
             yield from _on_samples(compared, name, count, rounds)
