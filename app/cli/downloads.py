@@ -23,15 +23,18 @@ def save(pieces: Iterable[bytes], path: Path, *, make_folders: bool = False) -> 
             with path.open("wb") as stream:
                 stream.writelines(pieces)
             return
-        with tempfile.TemporaryDirectory(prefix=".partial-", dir=path.parent) as folder:
-            (partial := Path(folder) / "file").touch(0o600)
-            with partial.open("wb") as file:
+        descriptor, name = tempfile.mkstemp(prefix=".partial-", dir=path.parent)
+        partial = Path(name)
+        try:
+            with os.fdopen(descriptor, "wb") as file:
                 file.writelines(pieces)
                 file.flush()
-                os.fsync(file.fileno())
+                os.fsync(descriptor)
             if path.exists() and not filecmp.cmp(partial, path, shallow=False):
                 raise name_taken(path)
             partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
     except BrokenPipeError:
         raise
     except OSError as error:
