@@ -73,5 +73,5 @@ def answer(bank, photo):
     return _score(1 - (_patches(photo) @ bank.T).amax(dim=2))
 
 
-def seconds_a_photo(good, tested, cores):
-    return least_seconds_each(partial(answer, learn(good, None, cores)), tested, cores)
+def seconds_a_photo(good, tested, cores, in_turn):
+    return least_seconds_each(partial(answer, learn(good, None, cores)), tested, cores, in_turn)

@@ -51,10 +51,10 @@ def answer(model, photo):
     return model.predict(class_tokens([photo])).tolist()
 
 
-def seconds_a_photo(photos, cores):
-    """The better of one at a time, and eight."""
+def seconds_a_photo(photos, cores, in_turn):
+    """The better of one at a time and, unless they come in turn, eight."""
     runs = [
-        np.divide(least_seconds_each(class_tokens, _batches(photos, size), cores), size)
-        for size in (1, 8)
+        np.divide(least_seconds_each(class_tokens, _batches(photos, size), cores, in_turn), size)
+        for size in (1, 8)[: 2 - in_turn]
     ]
     return np.min(runs, axis=0).tolist()

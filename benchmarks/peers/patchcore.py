@@ -5,6 +5,7 @@ The torch module is called directly, which spares it the trainer's loop.
 
 import io
 from functools import partial
+from unittest.mock import patch
 
 import torch
 from anomalib.models import Patchcore
@@ -53,9 +54,15 @@ def _score_and_peak(bank, photo):
 
 def inspect(good, splits, tested):
     """For each split of the good photos, the score and the peak of each tested photo."""
-    banks = (learn([good[at] for at in split]) for split in splits)
-    return [[_score_and_peak(bank, photo) for photo in tested] for bank in banks]
+    banks, results = [learn([good[at] for at in split]) for split in splits], []
+    backbone = MODEL.feature_extractor
+    for photo in tested:
+        with torch.inference_mode():
+            features = backbone(_pixels(photo)[None])
+        with patch.object(backbone, "forward", return_value=features):  # the same for every bank
+            results.append([_score_and_peak(bank, photo) for bank in banks])
+    return list(zip(*results, strict=True))
 
 
-def seconds_a_photo(good, tested, cores):
-    return least_seconds_each(partial(answer, learn(good)), tested, cores)
+def seconds_a_photo(good, tested, cores, in_turn):
+    return least_seconds_each(partial(answer, learn(good)), tested, cores, in_turn)

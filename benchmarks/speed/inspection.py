@@ -25,11 +25,10 @@ def _zipped(photos):
     return [("good.zip", file.getvalue())]
 
 
-def _answering(service, photos):
-    """Seconds a photo, by the clock and of CPU, once the networks are loaded."""
-    clients = 2 * cpu_quota()
+def _answering(service, photos, clients):
+    """Seconds a photo, once the networks are loaded."""
     seconds_a_photo(service, "parts", photos[: 2 * clients], 1, clients)
-    return seconds_a_photo(service, "parts", photos, 1, clients)
+    return seconds_a_photo(service, "parts", photos, 1, clients)[0]
 
 
 def rows():
@@ -37,14 +36,14 @@ def rows():
         for name in ("toothbrush", "kolektor"):
             found = parts.with_masks(name)
             photos = (found.good[: PHOTOS // 2] + found.faulty)[:PHOTOS]
-            for count in (4, 20):
-                good, some = found.pool[:count], photos[:PHOTOS_FOR_PEER]
-                service.train("parts", _zipped(good))
-                ours = _answering(service, photos)
-                work = f"Inspecting {name}, from {count} good photos"
+            service.train("parts", _zipped(found.pool))
+            for who, clients in (("one client", 1), ("four clients", 4)):
+                work = f"Inspecting {name}, from {len(found.pool)} good photos, {who}"
+                ours = Figure(_answering(service, photos, clients))
+                asked = found.pool, photos[:PHOTOS_FOR_PEER], cpu_quota(), clients == 1
                 for peer, title in parts.PEERS.items():
-                    theirs = environments.call(peer, "seconds_a_photo", good, some, cpu_quota())
-                    yield Row(work, Figure(ours[0]), title, Figure(theirs[0]), 3)
+                    theirs = environments.call(peer, "seconds_a_photo", *asked)[0]
+                    yield Row(work, ours, title, Figure(theirs), 3)
 
 
 def growth_rows(counts=(20, 200, 2000)):
@@ -62,6 +61,4 @@ def growth_rows(counts=(20, 200, 2000)):
             for title, pattern in (("The model", "*.joblib"), ("Its samples", "*.samples")):
                 size = sum(path.stat().st_size for path in service.store.rglob(pattern))
                 yield Row(f"{title} on disk", Figure(size), unit="bytes")
-            clock, cpu = _answering(service, photos[count:])
-            yield Row("Inspecting a photo with it", Figure(clock))
-            yield Row("The same in CPU time", Figure(cpu))
+            yield Row("Inspecting a photo with it", Figure(_answering(service, photos[count:], 4)))

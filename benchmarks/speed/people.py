@@ -26,10 +26,10 @@ from tests.service import Service
 ROUNDS, PHOTOS, BATCH, NEWCOMERS = 3, 192, 32, 7
 
 
-def _in_opencv(peers, photos):
-    """The better of a pipeline on each core, and one pipeline with OpenCV's own threads."""
+def _in_opencv(peers, photos, in_turn):
+    """The better of OpenCV's own threads, and a pipeline a core unless photos come in turn."""
     results = []
-    for own_threads, some in ((1, peers), (len(peers), peers[:1])):
+    for own_threads, some in ((1, peers[:1] if in_turn else peers), (len(peers), peers[:1])):
         cv2.setNumThreads(own_threads)
         shares = [(peer, photos[at :: len(some)]) for at, peer in enumerate(some)]
         seconds = timed(lambda job: list(map(job[0].embed_all, job[1])), shares, len(some))
@@ -45,24 +45,36 @@ def _group_photo(photos):
     return saved(picture)
 
 
+def _portrait(photo):
+    """12 megapixels, with a sensor's noise."""
+    levels = np.asarray(opened(photo).resize((3024, 4032), box=(31, 0, 219, 250)))
+    noise = np.random.default_rng(0).integers(-6, 7, levels.shape, np.int16)
+    return saved((levels + noise).clip(0, 255).astype(np.uint8))
+
+
 def _answering(service, peers):
-    rng, cores = np.random.default_rng(0), len(peers)
+    rng = np.random.default_rng(0)
     photos = [photo for album in lfw().values() for photo in album[3:7]][:PHOTOS]
     frames = [in_webcam_frame(photo, rng) for photo in photos]
     for title, some, batch, clients in (
-        ("an LFW photo, one a request", photos, 1, 2 * cores),
-        (f"an LFW photo, {BATCH} a request", photos, BATCH, cores),
-        ("a 640x480 frame, one a request", frames, 1, 2 * cores),
-        ("a 12-megapixel photo of 20", [_group_photo(photos)] * 2 * cores, 1, cores),
+        ("an LFW photo, one client", photos[::2], 1, 1),
+        (f"an LFW photo, {BATCH} a request, one client", photos, BATCH, 1),
+        ("an LFW photo, four clients", photos, 1, 4),
+        ("a 640x480 frame, one client", frames[::2], 1, 1),
+        ("a 640x480 frame, four clients", frames, 1, 4),
+        ("a 12-megapixel portrait, one client", list(map(_portrait, photos[::64])), 1, 1),
+        ("a 12-megapixel photo of 20, one client", [_group_photo(photos)] * 3, 1, 1),
     ):
         seconds_a_photo(service, "team", some[: 2 * clients * batch], batch, clients)
         rounds = [
-            (seconds_a_photo(service, "team", some, batch, clients), _in_opencv(peers, some))
+            (
+                seconds_a_photo(service, "team", some, batch, clients),
+                _in_opencv(peers, some, in_turn=batch == clients == 1),
+            )
             for _ in range(ROUNDS)
         ]
         ours, theirs = np.median(rounds, axis=0)
         yield Row(f"Naming {title}", Figure(ours[0]), "OpenCV", Figure(theirs[0]), 1.5)
-        yield Row("The same in CPU time", Figure(ours[1]), "OpenCV", Figure(theirs[1]))
 
 
 def _enrolling(service, peer, newcomers):

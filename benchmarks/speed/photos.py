@@ -34,17 +34,21 @@ def rows():
     files = [(f"{label}/{at}.jpg", photos[at]) for at, label in enumerate(labels)]
     train, test = datasets.split(labels, 5, 0)
     asked = [photos[at] for at in np.random.default_rng(0).permutation(test)[:PHOTOS]]
-    theirs = environments.call("class_token", "seconds_a_photo", asked, cores)
+    in_turn, together = (
+        environments.call("class_token", "seconds_a_photo", asked[::2], cores, way)[0]
+        for way in (True, False)
+    )
     with tempfile.TemporaryDirectory() as store, Service(store) as service:
         service.train("photos", files[::12])
         yield from _training(service, files)
         yield from _training(service, [files[at] for at in train])
-        for title, batch, clients in (("one", 1, 2 * cores), (BATCH, BATCH, cores)):
+        for title, batch, clients, theirs in (
+            ("one client", 1, 1, in_turn),
+            (f"{BATCH} a request, one client", BATCH, 1, together),
+            ("four clients", 1, 4, together),
+        ):
             rounds = [
                 seconds_a_photo(service, "photos", asked, batch, clients) for _ in range(ROUNDS)
             ]
-            ours, peer = np.median(rounds, axis=0), "DINOv2 in torch"
-            yield Row(
-                f"Naming a flower, {title} a request", Figure(ours[0]), peer, Figure(theirs[0]), 2
-            )
-            yield Row("The same in CPU time", Figure(ours[1]), peer, Figure(theirs[1]))
+            ours = Figure(np.median(rounds, axis=0)[0])
+            yield Row(f"Naming a flower, {title}", ours, "DINOv2 in torch", Figure(theirs), 2)
