@@ -1,7 +1,7 @@
 """AutoTSM as the package exports it: with the pretrained networks, which the core cannot fetch."""
 
 from tensormachines.app import networks
-from tensormachines.app.resources import cpu_quota
+from tensormachines.app.processes import child
 from tensormachines.core.compute import Compute
 from tensormachines.core.estimators import auto
 
@@ -10,4 +10,4 @@ class AutoTSM(auto.AutoTSM):
     __doc__ = auto.AutoTSM.__doc__
 
     def _compute(self) -> Compute:
-        return Compute(threads=cpu_quota(), networks=networks.run)
+        return Compute(threads=child.threads(), networks=networks.run)

@@ -25,6 +25,7 @@ GROUPS = {
     "served-faces": "served:faces",
     "served-classes": "served:classes",
     "served-parts": "served:inspection",
+    "python": "library:rows",
     "size": "size:rows",
     "scaling": "scaling:rows",
     "commands": "commands:rows",

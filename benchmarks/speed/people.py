@@ -26,7 +26,7 @@ from tests.service import Service
 ROUNDS, PHOTOS, BATCH, NEWCOMERS = 3, 192, 32, 7
 
 
-def _in_opencv(peers, photos, in_turn):
+def in_opencv(peers, photos, in_turn):
     """The better of OpenCV's own threads, and a pipeline a core unless photos come in turn."""
     results = []
     for own_threads, some in ((1, peers[:1] if in_turn else peers), (len(peers), peers[:1])):
@@ -69,7 +69,7 @@ def _answering(service, peers):
         rounds = [
             (
                 seconds_a_photo(service, "team", some, batch, clients),
-                _in_opencv(peers, some, in_turn=batch == clients == 1),
+                in_opencv(peers, some, in_turn=batch == clients == 1),
             )
             for _ in range(ROUNDS)
         ]

@@ -60,14 +60,22 @@ def orl_split(size, seed):
     return pictures[train], labels[train], pictures[test], labels[test]
 
 
+def orl_splits():
+    """The first is for warming up."""
+    return [orl_split((56, 46), seed) for seed in range(FACE_SPLITS + 1)]
+
+
+def grid_search():
+    return GridSearchCV(SVC(), {"C": [1, 10, 100], "gamma": [0.001, 0.003, 0.01]}, cv=5, n_jobs=-1)
+
+
 def faces():
-    warm_up, *splits = (orl_split((56, 46), seed) for seed in range(FACE_SPLITS + 1))
-    grid = {"C": [1, 10, 100], "gamma": [0.001, 0.003, 0.01]}
+    warm_up, *splits = orl_splits()
     yield Row(
         "40 people: train on 200 of 56x46, predict 200, over HTTP",
         over_http(splits, warm_up),
         "GridSearchCV(SVC), 3x3, 5 folds, all cores",
-        in_process(GridSearchCV(SVC(), grid, cv=5, n_jobs=-1), splits, warm_up),
+        in_process(grid_search(), splits, warm_up),
         target=7,
     )
 
