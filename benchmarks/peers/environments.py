@@ -7,6 +7,7 @@ import os
 import pickle
 import subprocess
 import venv
+from ctypes.util import find_library
 from pathlib import Path
 
 from joblib import Memory
@@ -41,6 +42,12 @@ def install(home, *requirements):
     subprocess.run([home / "bin" / "pip", "install", "-q", *requirements], check=True)
 
 
+def variables(peer):
+    """PatchCore's selection of patches fragments glibc's heap until the memory runs out."""
+    allocator = find_library("jemalloc") if peer == "patchcore" else None
+    return {"LD_PRELOAD": allocator} if allocator else {}
+
+
 def call(peer, function, *arguments):
     """A function of a module in this folder. Arguments and result are builtins."""
     done = subprocess.run(
@@ -48,6 +55,7 @@ def call(peer, function, *arguments):
         input=pickle.dumps((f"benchmarks.peers.{peer}", function, arguments)),
         capture_output=True,
         cwd=ROOT,
+        env=os.environ | variables(peer),
     )
     if done.returncode:
         raise RuntimeError(done.stderr.decode()[-2000:])

@@ -153,7 +153,8 @@ def peer(name, model_file, folder=None):
     """One of benchmarks/peers, which first learns from the folder if one is given."""
     python, port = environments.programs(environments.ENVIRONMENTS[name]) / "python", _free_port()
     command = [python, "-m", "benchmarks.peers.server", name, port, model_file, cpu_quota()]
-    return _running([*command, *filter(None, [folder])], port, HF_HUB_OFFLINE="1")
+    variables = environments.variables(name) | {"HF_HUB_OFFLINE": "1"}
+    return _running([*command, *filter(None, [folder])], port, **variables)
 
 
 def prepare_mlserver(folder, samples, codes):
