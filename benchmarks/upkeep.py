@@ -95,7 +95,11 @@ def start_worker(service):
 
 
 def command(*arguments):
-    program = [sys.executable, "-m", "tensormachines.app.cli", *map(str, arguments)]
+    python("-m", "tensormachines.app.cli", *arguments)
+
+
+def python(*arguments):
+    program = [sys.executable, *map(str, arguments)]
     ended = subprocess.run(program, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
     assert not ended.returncode, ended.stderr
 
@@ -144,6 +148,8 @@ def moving(service, folder):
         "`backup`",
         measure(lambda: command("backup", folder / "all.tar", "--store", service.store)),
     )
+    load = "import sys, tensormachines; tensormachines.load(sys.argv[1])"
+    yield "Start Python, and load the export", measure(partial(python, "-c", load, whole))
     start_worker(service)
     yield "Import the model", measure(partial(import_, folder / "model.zip"))
     yield "Import with samples", measure(partial(import_, whole))

@@ -1,12 +1,5 @@
-"""Kill the server at seeded moments of uploads, jobs, edits and migrations, then audit the store.
+"""When the server is killed, and what is checked afterwards."""
 
-python -m benchmarks.kills [--kills 100] [--photo-kills 56] [--seed 0]
-
-The photo kills strike a face model, a classifier of photos and an inspection model, which are asked
-for predictions meanwhile. They need the networks and LFW.
-"""
-
-import argparse
 import itertools
 import json
 import os
@@ -14,22 +7,19 @@ import random
 import shutil
 import sqlite3
 import subprocess
-import sys
-import tempfile
 import time
-from collections import Counter, deque
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
-from pathlib import Path
 
-import httpx
 import numpy as np
 import psutil
 
-from benchmarks import audit
 from benchmarks.datasets import NETWORKS
-from benchmarks.subjects import FOUNDERS, PHOTO_SUBJECTS, SMALL
-from tests.jobs.helpers import change, is_gone, listed, post, until
+from benchmarks.kills import audit
+from benchmarks.kills.client import Client
+from benchmarks.subjects import PHOTO_SUBJECTS, SMALL
+from tests.jobs.helpers import is_gone, listed, until
 from tests.jobs.make_store import STORES
 from tests.service import ROOT, SERVE, Service
 
@@ -42,7 +32,7 @@ PHASES = {
     "editing": (("edit_samples", "erase_samples"), 0.1),
     "erasing": ("scratch/*/tmp*/*.samples", 0.004),
     "renaming": ("scratch/*/renaming", 0.002),
-    "migrating": ("scratch/*/incoming", 0.08),
+    "migrating": ("scratch/*/incoming", 0.05),
 }
 PHOTO_PHASES = {
     "upload": PHASES["upload"],
@@ -53,89 +43,6 @@ PHOTO_PHASES = {
     "training": (("train",), 1.5),
     "caching": ("jobs/*/*.samples", 0.004),
 }
-EDITS = {
-    "erase": ("DELETE", None),
-    "relabel": ("PATCH", {"label": "other"}),
-    "set aside": ("PATCH", {"in_use": False}),
-}
-
-
-class Client:
-    """Sends requests until the server is gone, and remembers which of them were accepted.
-
-    models: their subjects, by name. Each has a twin, which is only ever trained afresh.
-    """
-
-    def __init__(self, service, models):
-        self.service, self.models = service, models
-        self.jobs, self.additions, self.edits, self.answers = [], [], {}, Counter()
-        self._people = zip((f"p{number}" for number in itertools.count()), itertools.cycle(models))
-        self._kinds, self._edited = itertools.cycle(EDITS), deque(models)
-
-    def send(self, phase):
-        steps = {
-            "training": self._train,
-            "editing": self._edit,
-            "erasing": self._erase,
-            "renaming": self._rename,
-        }
-        with suppress(httpx.HTTPError, RuntimeError):  # RuntimeError: the client was closed
-            while True:
-                steps.get(phase, self._add)()
-                while self.service.client.get("/jobs?status=queued").json()["total"] > 1:
-                    time.sleep(0.01)
-
-    def predict(self):
-        with suppress(httpx.HTTPError, RuntimeError):
-            for name, subject in itertools.cycle(self.models.items()):
-                photo = subject.album(FOUNDERS[0])[:1]
-                self.answers[post(self.service, f"/predict?model={name}", photo).status_code] += 1
-                time.sleep(0.05)
-
-    def _upload(self, path, subject, people, **fields):
-        response = post(self.service, path, subject.album(*people), **subject.fields, **fields)
-        assert response.status_code == 202, response.text
-        self.jobs.append(response.json()["id"])
-
-    def _add(self):
-        person, name = next(self._people)
-        self._upload(f"/models/{name}/samples", self.models[name], [person])
-        self.additions.append((name, person))
-
-    def _train(self):
-        person, name = next(self._people)
-        subject = self.models[name]
-        self._upload("/train", subject, [*FOUNDERS, person], name=f"{name}-twin", **subject.options)
-
-    def _edit(self, kind=None):
-        """Each sample is edited once. Of a request that got no answer, either outcome is right."""
-        self._edited.rotate()
-        untouched = (
-            (name, sample)
-            for name in self._edited
-            for sample in listed(self.service, name)
-            if not sample["source"].startswith(FOUNDERS)
-            if (name, sample["source"]) not in self.edits
-        )
-        if (found := next(untouched, None)) is None:
-            return self._add()
-        (name, sample), kind = found, kind or next(self._kinds)
-        kind = "set aside" if kind == "relabel" and self.models[name].one_class else kind
-        self.edits[name, sample["source"]] = kind, False
-        method, body = EDITS[kind]
-        path = f"/models/{name}/samples/{sample['id']}"
-        response = self.service.client.request(method, path, json=body)
-        assert response.status_code == 202, response.text
-        self.edits[name, sample["source"]] = kind, True
-        self.jobs.append(response.json()["id"])
-        return None
-
-    def _erase(self):
-        self._edit("erase")
-
-    def _rename(self):
-        old, new = ("x", "y") if self.service.client.get("/models/x").is_success else ("y", "x")
-        change(self.service, "PATCH", old, name=new)
 
 
 def wait_for_phase(store, sign, spread, rng):
@@ -261,20 +168,3 @@ def run_photo_kills(store, kills, seed):
     schedule = _in_rotation(PHOTO_PHASES, kills)
     result = kill_under_load(store, PHOTO_SUBJECTS, PHOTO_PHASES, schedule, random.Random(seed))
     return {"kills": Counter(schedule), **result}
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--kills", type=int, default=100)
-    parser.add_argument("--photo-kills", type=int, default=56)
-    parser.add_argument("--seed", type=int, default=0)
-    asked, results = parser.parse_args(), {}
-    for name, run, kills in (
-        ("small pictures", run_kills, asked.kills),
-        ("photos", run_photo_kills, asked.photo_kills),
-    ):
-        if kills:
-            with tempfile.TemporaryDirectory() as folder:
-                results[name] = run(Path(folder) / "store", kills, asked.seed)
-    print(json.dumps(results, indent=2))
-    sys.exit(any(result["faults"] for result in results.values()))
