@@ -11,7 +11,6 @@ import numpy as np
 from PIL.Image import Image
 
 from tensormachines.app import networks
-from tensormachines.app.processes import child
 from tensormachines.app.readers import Queries, ReadOptions, Upload
 from tensormachines.app.readers.file_samples import is_one_sample, real_numbers, samples_first
 from tensormachines.app.readers.formats.elements import base64_file, is_base64, table_upload
@@ -24,7 +23,7 @@ from tensormachines.app.schemas.answering import (
 from tensormachines.app.schemas.fields import parse_fields
 from tensormachines.app.serving.answers import Prediction
 from tensormachines.app.serving.predictor import Predictor
-from tensormachines.app.serving.reading import Source
+from tensormachines.app.serving.reading import Reading, Source
 from tensormachines.app.settings import Settings
 from tensormachines.app.store import StoredModel, read_model_file, read_stored
 from tensormachines.core.errors import DataError
@@ -114,7 +113,7 @@ class Loaded:
             fields.sample_axis = None
         predictor, memory = Predictor(self._stored, fields), self._settings.memory_budget
         reading = predictor.reading(source, self._settings, memory)
-        return predictor, reading.within(memory, child.threads()).queries()
+        return predictor, reading.within(memory, Reading.queries)
 
     def _source(self, inputs: Inputs, fields: QueryFields) -> Source:
         if isinstance(inputs, np.ndarray):

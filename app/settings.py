@@ -1,6 +1,7 @@
 """Every setting. Each is also the environment variable TENSORMACHINES_<NAME>."""
 
 import re
+from functools import cached_property
 from pathlib import Path
 
 from pydantic import ByteSize, Field, SecretStr, field_validator
@@ -57,6 +58,11 @@ class Settings(BaseSettings, JobSettings, Limits):
     decode_timeout: float = Field(
         default=600, gt=0, description="The most seconds that reading a request's files may take."
     )
+
+    @cached_property
+    def limits(self) -> Limits:
+        """What other processes are given: the limits alone, without the keys."""
+        return Limits(**{name: getattr(self, name) for name in Limits.model_fields})
 
     @field_validator("port", mode="before")
     @classmethod

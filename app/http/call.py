@@ -17,7 +17,6 @@ from starlette.requests import Request
 from tensormachines.app.http.body import Body, receive
 from tensormachines.app.http.incoming import while_connected
 from tensormachines.app.http.state import AppState
-from tensormachines.app.processes import child
 from tensormachines.app.readers import (
     JSON_MEMORY,
     Queries,
@@ -43,11 +42,11 @@ _BYTES_AN_ANSWER = 1024
 
 
 class Call:
-    __slots__ = ("_held", "_request", "budget", "settings", "state")
+    __slots__ = ("_held", "_request", "budget", "limits", "state")
 
     def __init__(self, request: Request) -> None:
         self.state: AppState = request.scope["app"].state
-        self.settings = self.state.settings
+        self.limits = self.state.settings.limits
         self.budget = self.state.runner.budget
         self._request = request
         self._held: ExitStack | None = None
@@ -84,7 +83,7 @@ class Call:
         body = await self.body()
         source, given = Source(None, body.uploads), body.fields
         if body.is_json:
-            source, inner = await self.parse(body, partial(read_json_upload, limits=self.settings))
+            source, inner = await self.parse(body, partial(read_json_upload, limits=self.limits))
             given = merged(given, inner) if inner else given
         return source, given
 
@@ -106,7 +105,7 @@ class Call:
         self, predictor: Predictor, source: Source, read: Callable[[Reading], Result]
     ) -> Result:
         """read: a method of Reading."""
-        reading = predictor.reading(source, self.settings, self.budget.total)
+        reading = predictor.reading(source, self.limits, self.budget.total)
         if not reading.is_quick():
             return await self.read_apart(reading, read)
         if source.numbers is None and isinstance(path := source.uploads[0].content, Path):
@@ -120,7 +119,7 @@ class Call:
         memory = min(_FIRST_DECODING_BYTES, (budget.total - budget.job_limit) // 4 + 1)
         while True:
             try:
-                attempt = partial(_read_in_decoder, read, reading, memory)
+                attempt = partial(reading.within, memory, read)
                 return await self.decode(uploads, attempt, memory, _size(numbers))
             except OverAllowanceError:
                 if memory == budget.total:
@@ -177,10 +176,6 @@ def merged(query: dict[str, Any], inner: dict[str, Any]) -> dict[str, Any]:
         if query[name] not in (inner[name], str(inner[name]), json.dumps(inner[name])):
             raise OptionError(f"`{name}` differs in the query and the body: give it once.", name)
     return query | inner
-
-
-def _read_in_decoder(read: Callable[[Reading], Result], reading: Reading, memory: int) -> Result:
-    return read(reading.within(memory, child.threads()))
 
 
 def _size(values: Array | list[Array] | None) -> int:

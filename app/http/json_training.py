@@ -23,7 +23,7 @@ _FEWEST_NUMBERS_FOR_A_FILE = 2000  # A smaller matrix is parsed again sooner tha
 async def unpacked(request: Request, body: Body) -> tuple[list[Upload], dict[str, Any]]:
     """The uploads that take the place of a body of JSON on the disk, and all the fields."""
     async with Call(request) as call:
-        unpack, memory = partial(_unpack, body.uploads[0], call.settings), JSON_MEMORY * body.size
+        unpack, memory = partial(_unpack, body.uploads[0], call.limits), JSON_MEMORY * body.size
         if body.size > _THREAD_BYTES:
             uploads, fields, axis = await call.decode(body.uploads, unpack, memory)
         else:

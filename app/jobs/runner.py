@@ -30,7 +30,6 @@ from tensormachines.app.jobs.local import LocalWorker
 from tensormachines.app.jobs.pool import Pool
 from tensormachines.app.jobs.queue import Queue
 from tensormachines.app.jobs.targets import check_target
-from tensormachines.app.readers import Limits
 from tensormachines.app.resources import MemoryBudget, cpu_quota
 from tensormachines.app.store import Store
 from tensormachines.app.store.changes import Holdings
@@ -64,8 +63,6 @@ class Runner:
         self.queue = Queue(store, settings, self._ended)
         self.budget = MemoryBudget(settings.memory_budget)
         self._settings, self._store, self._on_job_end = settings, store, on_job_end
-        # Workers get the limits alone, not the keys that are settings too.
-        self._limits = Limits(**{name: getattr(settings, name) for name in Limits.model_fields})
         self._machine = Host(cpu_quota(), self.budget)
         self._pool = _new_pool(settings, self.budget)
         self._problems: dict[Worker, str] = {}
@@ -226,8 +223,8 @@ class Runner:
                 check_target(models, job.kind, job.model, request)
             if (version := models.next_version(job.model)) > 1:
                 holdings = models.holdings(job.model)
-        memory = self.budget.job_limit
-        return Task(job.kind, job.model, version, request, folder, holdings, self._limits, memory)
+        limits, memory = self._settings.limits, self.budget.job_limit
+        return Task(job.kind, job.model, version, request, folder, holdings, limits, memory)
 
     def _stopped(self, job: Job, task: Task | None, error: Exception) -> None:
         with self._store.database.snapshot():

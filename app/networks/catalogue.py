@@ -25,14 +25,12 @@ class Network:
     onnx.ModelProto with one input. The graph is kept on disk until that module changes.
 
     memory: the bytes that a process gains by loading it and running it on one picture.
-    threaded: whether one run is long enough to gain from several CPUs.
     """
 
     weights: Weights
     builder: str
     memory: int
     arguments: Mapping[str, object] = field(default_factory=dict)
-    threaded: bool = False
 
 
 YUNET = Weights(
@@ -69,6 +67,6 @@ NETWORKS: dict[str, Network] = {
     "yunet": Network(YUNET, "yunet", 90 * MIB, {"strides": (8, 16, 32)}),
     "yunet-doubling": Network(YUNET, "yunet", 8 * MIB, {"strides": (16, 32), "doubling": True}),
     "sface": Network(SFACE, "sface", 120 * MIB),
-    "dinov2-middle": Network(DINOV2, "dinov2", 150 * MIB, {"layers": (6, 8, 9)}, threaded=True),
-    "dinov2-last": Network(DINOV2, "dinov2", 100 * MIB, {"layers": (12,)}, threaded=True),
+    "dinov2-middle": Network(DINOV2, "dinov2", 150 * MIB, {"layers": (6, 8, 9)}),
+    "dinov2-last": Network(DINOV2, "dinov2", 100 * MIB, {"layers": (12,)}),
 }

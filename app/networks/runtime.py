@@ -12,32 +12,39 @@ from tensormachines.app.processes import child
 from tensormachines.app.resources import cpu_quota
 from tensormachines.core.originals import Array
 
-_sessions: dict[str, Any] = {}
+_MOST_THREADS = 8
+
+# By name, and whether it runs on several threads.
+_sessions: dict[tuple[str, bool], Any] = {}
 _locks = {name: threading.Lock() for name in NETWORKS}
 
 
 def run(name: str, values: Array, progress: Progress | None = None) -> list[Array]:
-    """The core's `Networks`. It may download and load, so keep it off the event loop."""
-    session = _sessions.get(name) or load(name, progress)
-    outputs: list[Array] = session.run(None, {session.get_inputs()[0].name: values})
+    """The core's `Networks`. It may download and load, so keep it off the event loop.
+
+    A caller that is not the main thread is taken for one of several, which share the CPUs.
+    """
+    is_alone = threading.current_thread() is threading.main_thread() and child.has_all_cpus()
+    session = _sessions.get((name, is_alone)) or _load(name, is_alone, progress)
+    outputs: list[Array] = session.run(None, {"picture": values})
     return outputs
 
 
-def load(name: str, progress: Progress | None = None) -> Any:
+def _load(name: str, threaded: bool, progress: Progress | None) -> Any:
     with _locks[name]:
-        if name not in _sessions:
-            _sessions[name] = _open(name, progress)
-    return _sessions[name]
+        if (name, threaded) not in _sessions:
+            _sessions[name, threaded] = _open(name, threaded, progress)
+    return _sessions[name, threaded]
 
 
-def _open(name: str, progress: Progress | None) -> Any:
+def _open(name: str, threaded: bool, progress: Progress | None) -> Any:
     network = NETWORKS[name]
     weights = files.fetch(network.weights, progress)
     child.keep(network.memory)
     if os.path.exists(kept := graphs.kept_graph(name)):  # noqa: PTH110
         with suppress(Exception):  # A damaged graph is built again.
-            return session_of(str(kept), network.threaded)
-    return session_of(graphs.build_graph(name, weights), network.threaded)
+            return session_of(str(kept), threaded)
+    return session_of(graphs.build_graph(name, weights), threaded)
 
 
 def session_of(graph: str | bytes, threaded: bool = False) -> Any:
@@ -47,7 +54,7 @@ def session_of(graph: str | bytes, threaded: bool = False) -> Any:
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 3
-    options.intra_op_num_threads = min(cpu_quota(), 8) if threaded else 1
-    # Spinning threads would take the CPUs from the other processes of the service.
-    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    options.intra_op_num_threads = min(cpu_quota(), _MOST_THREADS) if threaded else 1
+    # Threads must spin between small operators to gain anything, but not between runs.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
     return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])

@@ -37,6 +37,11 @@ def threads() -> int:
     return _threads or _all_cpus()
 
 
+def has_all_cpus() -> bool:
+    """Whether there are several, and no other work of the service claims any."""
+    return threads() == _all_cpus() > 1
+
+
 def keep(size: int) -> None:
     """Count memory that stays in use between calls, such as a network's, in the budget.
 

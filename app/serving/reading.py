@@ -1,8 +1,10 @@
 """Reading the samples of a request for a stored model."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
+from tensormachines.app.processes import child
 from tensormachines.app.readers import (
     JsonFiles,
     Limits,
@@ -19,6 +21,8 @@ from tensormachines.core.model.preprocessor import Prepared, Preparer
 from tensormachines.core.originals import Size
 from tensormachines.core.preprocessing.images import shrink
 from tensormachines.core.samples import Array, Samples
+
+Result = TypeVar("Result")
 
 BODY_NAME = "The body"
 
@@ -61,8 +65,10 @@ class Reading:
         with upload.content.open("rb") as file:
             return file.read(len(_NPY)) == _NPY
 
-    def within(self, memory: int, threads: int) -> "Reading":
-        return replace(self, options=replace(self.options, memory=memory, threads=threads))
+    def within(self, memory: int, read: Callable[["Reading"], Result]) -> Result:
+        """read: one of its methods, which gets this memory and the present share of the CPUs."""
+        options = replace(self.options, memory=memory, threads=child.threads())
+        return read(replace(self, options=options))
 
     def queries(self) -> Queries:
         numbers, uploads = self.source

@@ -90,6 +90,13 @@ def test_the_graph_is_the_network_at_any_proportions(weights, grid, int8, tolera
     assert np.linalg.norm(found - wanted) < tolerance * np.linalg.norm(wanted)
 
 
+def test_several_threads_give_the_same_answer(weights):
+    graph = dinov2.build(weights[0], (LAYERS,)).SerializeToString()
+    picture = np.random.default_rng(1).integers(256, size=(280, 224, 3), dtype=np.uint8)
+    one, several = (session_of(graph, way).run(None, {"picture": picture}) for way in (False, True))
+    np.testing.assert_array_equal(one, several)
+
+
 def test_no_pair_of_products_can_saturate_sixteen_bits():
     weight = np.random.default_rng(0).standard_t(3, (500, 64)).astype(np.float32)
     weight[0], weight[1] = 0, 1

@@ -108,6 +108,6 @@ async def _refuse_at_once(request: Request, sent: str, path: Path) -> None:
 
     call = Call(request)
     memory = min(_CHECKING_BYTES, (call.budget.total - call.budget.job_limit) // 4 + 1)
-    check = partial(check_export, sent, path, call.settings, memory, call.budget.job_limit)
+    check = partial(check_export, sent, path, call.limits, memory, call.budget.job_limit)
     with suppress(OverAllowanceError):  # The job has more memory.
         await call.decode([Upload(sent, path)], check, memory)

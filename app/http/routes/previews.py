@@ -34,7 +34,7 @@ async def preview_training(request: Request) -> Response:
     async with Call(request) as call:
         body = await call.body()
         options = ReadOptions(parse_fields(ReadFields, body.fields))
-        reading = Reading(Source(None, body.uploads), options, call.settings, labelled=True)
+        reading = Reading(Source(None, body.uploads), options, call.limits, labelled=True)
         return json_response(await call.read_apart(reading, training_preview))
 
 
@@ -46,7 +46,7 @@ async def preview_samples(request: Request) -> Response:
         fields = parse_fields(SamplePreviewFields, body.fields)
         stored = await call.state.models.get(fields.model) if fields.model else None
         options = ReadOptions(fields, stored.model_input() if stored else None)
-        reading = Reading(Source(None, body.uploads), options, call.settings, labelled=False)
+        reading = Reading(Source(None, body.uploads), options, call.limits, labelled=False)
         read = partial(
             sample_previews,
             spec=stored.model.input_spec if stored else None,

@@ -136,7 +136,7 @@ async def _parse(call: Call, request: Request, body: Body) -> tuple[InferRequest
     declared = request.headers.get(HEADER_LENGTH, str(body.size))
     if not declared.isdecimal() or len(declared) > 18:
         raise OptionError(f"{HEADER_LENGTH} must be the number of bytes of JSON in the body.")
-    parse = partial(read_request, header_length=int(declared), limits=call.settings)
+    parse = partial(read_request, header_length=int(declared), limits=call.limits)
     if int(declared) > _INLINE_HEADER_BYTES or body.size <= _INLINE_HEADER_BYTES:
         return await call.parse(body, parse)
     call.reserve(body.size)  # Nearly all of it is binary, which is used where it lies.

@@ -33,6 +33,6 @@ async def verify(request: Request) -> Response:
     async with Call(request) as call:
         source, given = await call.source()
         fields = parse_fields(VerifyFields, given)
-        queries = await call.read_apart(pair_reading(source, call.settings), Reading.queries)
+        queries = await call.read_apart(pair_reading(source, call.limits), Reading.queries)
         answer = verification(queries, fields.stranger_rate)
         return Response(orjson.dumps(answer), media_type="application/json")

@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import NamedTuple
@@ -42,9 +42,13 @@ class PictureFiles:
         decode = partial(self._decode, *picture)
         is_heavy = self.options.prepare.needs_pictures or len(picture.content) > _WORTH_A_THREAD
         threaded = self.options.threads > 1 and is_heavy
-        if threaded:
-            future: Future[list[Prepared]] = self._pool.submit(decode)
-        self._pending.append((file, future.result if threaded else decode))
+        self._pending.append((file, decode))
+        # A lone picture stays on this thread, where its networks may use all the CPUs.
+        if threaded and len(self._pending) > 1:
+            self._pending = deque(
+                (one, self._pool.submit(work).result if isinstance(work, partial) else work)
+                for one, work in self._pending
+            )
         self.finish(2 * self.options.threads if threaded else 0)
 
     def finish(self, leave: int = 0) -> None:
