@@ -17,7 +17,7 @@ TABLES = ("sonar", "ionosphere", "iris", "wine", "breast-cancer")
 
 
 def machine_rows(service, seeds):
-    yield "algorithm", "ORL accuracy, %", "Seconds to train"
+    yield "algorithm", "ORL accuracy, %"
     pictures, people = datasets.orl()
     for algorithm in ("auto", "nls-tstm", "lls-tstm", "stm", "tstm"):
         splits = [datasets.split(people, 5, seed) for seed in seeds]
@@ -25,12 +25,7 @@ def machine_rows(service, seeds):
             train_and_evaluate(service, pictures, people, *s, algorithm=algorithm) for s in splits
         ]
         accuracy = np.mean([metrics["accuracy"] for _, metrics in runs])
-        seconds = [report["seconds"] for report, _ in runs]
-        yield (
-            algorithm,
-            f"{100 * accuracy:.1f}",
-            f"{np.mean(seconds):.2f}, at most {max(seconds):.2f}",
-        )
+        yield algorithm, f"{100 * accuracy:.1f}"
 
 
 def _by_object(objects, seed):

@@ -14,7 +14,7 @@ from PIL import Image
 from scipy.ndimage import gaussian_filter
 from transformers import AutoModel
 
-from benchmarks.peers.timing import least_seconds_each
+from benchmarks.peers.timing import seconds_each
 
 SIDE, PATCH = 448, 14
 MEAN, DEVIATION = torch.tensor([0.485, 0.456, 0.406]), torch.tensor([0.229, 0.224, 0.225])
@@ -73,5 +73,5 @@ def answer(bank, photo):
     return _score(1 - (_patches(photo) @ bank.T).amax(dim=2))
 
 
-def seconds_a_photo(good, tested, cores, in_turn):
-    return least_seconds_each(partial(answer, learn(good, None, cores)), tested, cores, in_turn)
+def seconds_a_photo(good, tested, cores):
+    return seconds_each(partial(answer, learn(good, None, cores)), tested, cores)

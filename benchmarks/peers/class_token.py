@@ -8,7 +8,7 @@ import torch
 from PIL import Image
 from transformers import AutoModel
 
-from benchmarks.peers.timing import least_seconds_each
+from benchmarks.peers.timing import seconds_each
 
 MEAN, DEVIATION = np.float32([0.485, 0.456, 0.406]), np.float32([0.229, 0.224, 0.225])
 NETWORK = AutoModel.from_pretrained("facebook/dinov2-small").eval()
@@ -51,10 +51,7 @@ def answer(model, photo):
     return model.predict(class_tokens([photo])).tolist()
 
 
-def seconds_a_photo(photos, cores, in_turn):
-    """The better of one at a time and, unless they come in turn, eight."""
-    runs = [
-        np.divide(least_seconds_each(class_tokens, _batches(photos, size), cores, in_turn), size)
-        for size in (1, 8)[: 2 - in_turn]
-    ]
-    return np.min(runs, axis=0).tolist()
+def seconds_a_photo(photos, cores):
+    """Photos that all wait may also go eight at a time."""
+    in_turn, together = seconds_each(class_tokens, _batches(photos, 1), cores)
+    return in_turn, min(together, seconds_each(class_tokens, _batches(photos, 8), cores)[1] / 8)

@@ -12,7 +12,7 @@ from anomalib.models import Patchcore
 from PIL import Image
 from torchvision.transforms.v2.functional import pil_to_tensor
 
-from benchmarks.peers.timing import least_seconds_each
+from benchmarks.peers.timing import seconds_each
 
 PATCHCORE = Patchcore()
 MODEL, BATCH = PATCHCORE.model, 8
@@ -64,5 +64,5 @@ def inspect(good, splits, tested):
     return list(zip(*results, strict=True))
 
 
-def seconds_a_photo(good, tested, cores, in_turn):
-    return least_seconds_each(partial(answer, learn(good)), tested, cores, in_turn)
+def seconds_a_photo(good, tested, cores):
+    return seconds_each(partial(answer, learn(good)), tested, cores)

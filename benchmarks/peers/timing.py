@@ -3,21 +3,20 @@
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-import numpy as np
 import torch
 
 
-def least_seconds_each(work, items, cores, in_turn=False):
-    """By the clock and of CPU: the better of a pipeline on each core, and one on all of them.
+def seconds_each(work, items, cores):
+    """Where an item comes only when the last is done, and where they all wait.
 
-    in_turn: an item comes only when the last is done, so there is one pipeline.
+    The second is the better of one pipeline on all the cores, and one on each.
     """
     work(items[0])
     runs = []
-    for own_threads, pipelines in ((cores, 1), (1, cores))[: 2 - in_turn]:
+    for own_threads, pipelines in ((cores, 1), (1, cores)):
         torch.set_num_threads(own_threads)
         with ThreadPoolExecutor(pipelines) as pool:
-            started = time.perf_counter(), time.process_time()
+            started = time.perf_counter()
             list(pool.map(work, items))
-            runs.append(np.subtract((time.perf_counter(), time.process_time()), started))
-    return (np.min(runs, axis=0) / len(items)).tolist()
+            runs.append((time.perf_counter() - started) / len(items))
+    return runs[0], min(runs)

@@ -15,6 +15,7 @@ from tensormachines.app.resources import cpu_quota
 from tests.service import Service
 
 PHOTOS, PHOTOS_FOR_PEER = 32, 6
+CLIENTS = {"one client": 1, "four clients": 4}
 
 
 def _zipped(photos):
@@ -37,13 +38,13 @@ def rows():
             found = parts.with_masks(name)
             photos = (found.good[: PHOTOS // 2] + found.faulty)[:PHOTOS]
             service.train("parts", _zipped(found.pool))
-            for who, clients in (("one client", 1), ("four clients", 4)):
-                work = f"Inspecting {name}, from {len(found.pool)} good photos, {who}"
-                ours = Figure(_answering(service, photos, clients))
-                asked = found.pool, photos[:PHOTOS_FOR_PEER], cpu_quota(), clients == 1
-                for peer, title in parts.PEERS.items():
-                    theirs = environments.call(peer, "seconds_a_photo", *asked)[0]
-                    yield Row(work, ours, title, Figure(theirs), 3)
+            ours = [_answering(service, photos, clients) for clients in CLIENTS.values()]
+            asked = found.pool, photos[:PHOTOS_FOR_PEER], cpu_quota()
+            for peer, title in parts.PEERS.items():
+                theirs = environments.call(peer, "seconds_a_photo", *asked)
+                for who, own, other in zip(CLIENTS, ours, theirs, strict=True):
+                    work = f"Inspecting {name}, from {len(found.pool)} good photos, {who}"
+                    yield Row(work, Figure(own), title, Figure(other), 3)
 
 
 def growth_rows(counts=(20, 200, 2000)):

@@ -60,20 +60,22 @@ def _arrays(service):
 
 
 def _photos(model, what, photos, peer, theirs, target):
-    """theirs: gives the peer's seconds a photo, when told whether the photos come in turn."""
-    for title, in_turn, work in (
-        (f"one {what}", True, lambda: list(map(model.predict, photos))),
-        (f"a list of {len(photos)}, each", False, partial(model.predict, photos)),
+    """theirs: the peer's seconds a photo, when they come in turn and when they all wait."""
+    for title, other, work in (
+        (f"one {what}", theirs[0], lambda: list(map(model.predict, photos))),
+        (f"a list of {len(photos)}, each", theirs[1], partial(model.predict, photos)),
     ):
         ours = Figure(_seconds(work) / len(photos))
-        yield Row(f"`predict` on {title}", ours, peer, Figure(theirs(in_turn)[0]), target)
+        yield Row(f"`predict` on {title}", ours, peer, Figure(other), target)
 
 
 def _faces(service):
     service.train("team", as_files({person: album[:3] for person, album in lfw().items()}))
     photos = [photo for album in lfw().values() for photo in album[7:9]][:PHOTOS]
     peers = [OpenCV(datasets.NETWORKS) for _ in range(cpu_quota())]
-    model, theirs = tensormachines.load("team", service.store), partial(in_opencv, peers, photos)
+    model = tensormachines.load("team", service.store)
+    in_opencv(peers, photos[:8], in_turn=False)
+    theirs = [in_opencv(peers, photos, in_turn)[0] for in_turn in (True, False)]
     return _photos(model, "LFW photo", photos, "OpenCV", theirs, 1.5)
 
 
@@ -83,7 +85,7 @@ def _classes(service):
     service.train("things", [(f"{labels[at]}/{at}.jpg", photos[at]) for at in train])
     model, asked = tensormachines.load("things", service.store), [photos[at] for at in test[::12]]
     asked = asked[: len(asked) // 8 * 8]
-    theirs = partial(environments.call, "class_token", "seconds_a_photo", asked, cpu_quota())
+    theirs = environments.call("class_token", "seconds_a_photo", asked, cpu_quota())
     return _photos(model, "photo of a thing", asked, "DINOv2 in torch", theirs, 2)
 
 
