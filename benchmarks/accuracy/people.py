@@ -106,7 +106,10 @@ def rows(service, seeds):
         *((f"{size}, held out", partial(_held_out, size), {}) for size in (1, 3, 20, 30)),
         ("30, held out, one photo each", partial(_held_out, 30), {"count": 1}),
         ("20, held out, tilted 25° in a webcam frame", partial(_held_out, 20), {"degrees": 25}),
-        *((f"{size} look-alikes, held out", partial(_look_alikes, size), {}) for size in (1, 3)),
+        *(
+            (f"{size} among look-alikes, held out", partial(_look_alikes, size), {})
+            for size in (1, 3)
+        ),
         *(
             (f"{size} of ORL, the rest strangers", partial(_one_laboratory, size), {})
             for size in (3, 20)
