@@ -2,18 +2,29 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import TypeVar
+
+from threadpoolctl import ThreadpoolController
 
 from tensormachines.core.originals import Networks, no_networks
 
 DEFAULT_MEMORY_BUDGET = 2 << 30
+
+_thread_pools = cache(ThreadpoolController)
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 # Told the share that is done, and the stage. It may raise to stop the run.
 Progress = Callable[[float, str], None]
+
+
+def one_blas_thread() -> AbstractContextManager[object]:
+    limit: AbstractContextManager[object] = _thread_pools().limit(limits=1, user_api="blas")
+    return limit
 
 
 def _untold(share: float, stage: str) -> None:
@@ -45,8 +56,11 @@ class Compute:
         return results
 
     def quietly(self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-        """The same, for work too brief to report."""
-        return replace(self, progress=_untold).map(function, items, "")
+        """The same, for work too brief to report. BLAS's own threads would be in its way."""
+        if self.threads == 1 or len(items) < 2:
+            return list(map(function, items))
+        with one_blas_thread():
+            return replace(self, progress=_untold).map(function, items, "")
 
     def never_backwards(self) -> "Compute":
         """For a run whose steps each count their own progress from 0."""

@@ -1,6 +1,7 @@
 """The service's training, with all its choosing, as a scikit-learn estimator."""
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, fields
 from typing import Any, Self
 
@@ -11,12 +12,19 @@ from sklearn.utils import assert_all_finite, check_array, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from tensormachines.core.compute import Compute
+from tensormachines.core.compute import Compute, one_blas_thread
 from tensormachines.core.errors import DataError
 from tensormachines.core.model.model import Answers
 from tensormachines.core.options import OptionFields, Options
 from tensormachines.core.samples import Array, Label, Order, Samples, label_key
 from tensormachines.core.training.train import train
+
+_MOST_FOR_ONE_THREAD = 1000
+
+
+def _blas_for(samples: Samples) -> AbstractContextManager[object]:
+    """numpy and scipy each have a pool of threads, and on a small set the two mostly contend."""
+    return one_blas_thread() if len(samples) <= _MOST_FOR_ONE_THREAD else nullcontext()
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -41,13 +49,14 @@ class AutoTSM(OptionFields, ClassifierMixin, BaseEstimator):  # type: ignore[mis
             assert_all_finite(labels, input_name="y")
             check_classification_targets(labels)
         options = Options(**{field.name: getattr(self, field.name) for field in fields(Options)})
-        self.model_ = train(
-            samples,
-            None if labels is None else list(labels),
-            options,
-            groups=groups,
-            compute=self._compute(),
-        )
+        with _blas_for(samples):
+            self.model_ = train(
+                samples,
+                None if labels is None else list(labels),
+                options,
+                groups=groups,
+                compute=self._compute(),
+            )
         self.report_ = self.model_.report
         self.n_iter_ = self.report_["convergence"]["iterations"]
         self.classes_ = np.array([-1, 1])
@@ -81,7 +90,8 @@ class AutoTSM(OptionFields, ClassifierMixin, BaseEstimator):  # type: ignore[mis
 
     def _answers(self, X: ArrayLike) -> Answers:
         check_is_fitted(self)
-        return self.model_.predict(self._samples(X, reset=False), compute=self._compute())
+        with _blas_for(samples := self._samples(X, reset=False)):
+            return self.model_.predict(samples, compute=self._compute())
 
     def _compute(self) -> Compute:
         """With no networks: the class that the package exports adds them."""
