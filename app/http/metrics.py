@@ -1,6 +1,7 @@
 """What /metrics reports."""
 
 import threading
+from collections import deque
 from collections.abc import Iterator, Sequence
 from functools import cache
 from http import HTTPMethod
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from tensormachines.app.jobs.job import Job
 
 _REQUEST_BUCKETS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5, 30)
+_MOST_UNCOUNTED = 64
 _JOB_BUCKETS = (0.1, 0.25, 0.5, 1, 2, 5, 15, 60, 300, 1800)
 
 
@@ -50,6 +52,8 @@ class Metrics:
             registry=registry,
         )
         self._series = cache(self._find_series)  # Looking labels up costs more than counting.
+        self._uncounted: deque[tuple[str, str | None, int, float]] = deque()
+        self._counting_lock = threading.Lock()
         self._answers: dict[str, tuple[int, int]] = {}
         self._answers_lock = threading.Lock()
         ProcessCollector(registry=registry)
@@ -60,10 +64,19 @@ class Metrics:
 
     def count_request(self, method: str, route: str | None, status: int, seconds: float) -> None:
         """route: its template, so that clients cannot add series; None if none was reached."""
-        method = method if method in HTTPMethod.__members__ else "other"
-        counter, latency = self._series(method, route or "other", status)
-        counter.inc()
-        latency.observe(seconds)
+        self._uncounted.append((method, route, status, seconds))
+        if len(self._uncounted) > _MOST_UNCOUNTED:
+            self._count_requests()
+
+    def _count_requests(self) -> None:
+        """In a run, they take a fraction of the time that each would take alone."""
+        with self._counting_lock:
+            while self._uncounted:
+                method, route, status, seconds = self._uncounted.popleft()
+                method = method if method in HTTPMethod.__members__ else "other"
+                counter, latency = self._series(method, route or "other", status)
+                counter.inc()
+                latency.observe(seconds)
 
     def count_answers(self, model: str, flags: Sequence[bool]) -> None:
         count, anomalies = len(flags), flags.count(True)
@@ -75,6 +88,7 @@ class Metrics:
         self._jobs.labels(job.kind, job.status).observe(job.seconds or 0)
 
     def render(self) -> tuple[bytes, str]:
+        self._count_requests()
         return generate_latest(self._registry), CONTENT_TYPE_LATEST
 
     def collect(self) -> Iterator[Metric]:

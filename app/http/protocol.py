@@ -1,12 +1,13 @@
 """uvicorn's HTTP/1.1 protocol, made to ignore offers of an upgrade and to answer in one write."""
 
 import asyncio
+import math
 from typing import Any, cast
 
 import httptools
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
-_SILENT_SECONDS = 60
+_SILENT_SECONDS, _WATCH_SECONDS = 60, 5
 _MOST_UNREAD_BYTES = 2**20
 
 
@@ -56,23 +57,31 @@ class HttpProtocol(HttpToolsProtocol):
         self.transport = cast(asyncio.Transport, self._joining)
         # Each request gets a shallow copy of this state, so they share the inner dictionary.
         self.app_state = self.app_state | {"connection": {}}
+        self._closing_time = self.loop.time() + _SILENT_SECONDS
         self._close_if_silent()
 
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._timer.cancel()
+        super().connection_lost(exc)
+
     def data_received(self, data: bytes | memoryview) -> None:
-        self._unset_keepalive_if_required()
+        self._closing_time = math.inf
         try:
             while data := self._parse(data):
                 self.parser = httptools.HttpRequestParser(self)
         except httptools.HttpParserError:
             self.send_400_response("Invalid HTTP request received.")
         if self.cycle is None or self.cycle.response_complete:
-            self._close_if_silent()
+            # uvicorn would wait for ever for the rest of a head, or of a body that was refused.
+            self._closing_time = self.loop.time() + _SILENT_SECONDS
 
     def _close_if_silent(self) -> None:
-        """uvicorn would wait for ever for the rest of a head, or of a body that was refused."""
-        self.timeout_keep_alive_task = self.loop.call_later(
-            _SILENT_SECONDS, self.timeout_keep_alive_handler
-        )
+        """One timer for a connection costs less than uvicorn's one for each request."""
+        left = self._closing_time - self.loop.time()
+        self._timer = self.loop.call_later(min(left, _WATCH_SECONDS), self._close_if_silent)
+        if left <= 0:
+            self._timer.cancel()
+            self.timeout_keep_alive_handler()
 
     def on_body(self, body: bytes) -> None:
         """uvicorn would pause after 64 kB, so that a batch took several turns of the loop."""
@@ -93,7 +102,11 @@ class HttpProtocol(HttpToolsProtocol):
 
     def on_response_complete(self) -> None:
         self._joining.flush()
-        super().on_response_complete()
+        if self.pipeline:
+            super().on_response_complete()
+        elif not self.transport.is_closing():
+            self.flow.resume_reading()
+            self._closing_time = self.loop.time() + self.timeout_keep_alive
 
     def _should_upgrade(self) -> bool:
         """uvicorn starts no request for which this is true."""

@@ -238,3 +238,10 @@ def test_a_query_that_a_route_does_not_know_is_refused(service, striped):
 def test_accept_is_weighed(accept, wanted):
     request = Request({"type": "http", "headers": [(b"accept", accept.encode())]})
     assert preferred_type(request, "application/json", "image/png") == wanted
+
+
+def test_pipelined_requests_are_answered_and_an_idle_connection_is_closed(service):
+    address = "127.0.0.1", int(service.url.rpartition(":")[2])
+    with socket.create_connection(address, timeout=50) as connection:
+        connection.sendall(b"GET /health HTTP/1.1\r\nHost: localhost\r\n\r\n" * 3)
+        assert connection.makefile("rb").read().count(b"HTTP/1.1 200") == 3
