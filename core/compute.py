@@ -13,7 +13,8 @@ from tensormachines.core.originals import Networks, no_networks
 
 DEFAULT_MEMORY_BUDGET = 2 << 30
 
-_thread_pools = cache(ThreadpoolController)
+# Finding the libraries takes milliseconds, so a process does it once.
+thread_pools = cache(ThreadpoolController)
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -23,7 +24,7 @@ Progress = Callable[[float, str], None]
 
 
 def one_blas_thread() -> AbstractContextManager[object]:
-    limit: AbstractContextManager[object] = _thread_pools().limit(limits=1, user_api="blas")
+    limit: AbstractContextManager[object] = thread_pools().limit(limits=1, user_api="blas")
     return limit
 
 

@@ -4,10 +4,9 @@ import gc
 import tempfile
 import time
 import traceback
-from functools import cache
 
 import numpy as np
-from threadpoolctl import ThreadpoolController, threadpool_limits
+from threadpoolctl import threadpool_limits
 
 from tensormachines.app.errors import ServiceError, UnavailableError
 from tensormachines.app.jobs.blas import BlasThreads
@@ -16,6 +15,7 @@ from tensormachines.app.jobs.tasks import run_task
 from tensormachines.app.processes import child
 from tensormachines.app.store.changes import Change
 from tensormachines.app.store.disk import reporting_full_disk
+from tensormachines.core.compute import thread_pools
 from tensormachines.core.errors import InputError, NetworkError
 from tensormachines.core.options import Options
 from tensormachines.core.samples import Samples
@@ -23,14 +23,12 @@ from tensormachines.core.training.train import train
 
 _PROGRESS_SECONDS = 0.05
 
-_thread_pools = cache(ThreadpoolController)
-
 
 class _Remote:
     """The supervisor, at the far end of the socket."""
 
     def __init__(self) -> None:
-        self._blas = BlasThreads(_thread_pools())
+        self._blas = BlasThreads(thread_pools())
         self._held = 0
         self._stage, self._told = "", 0.0
 
@@ -76,5 +74,5 @@ def warm_up() -> None:
     pictures = np.random.default_rng(0).integers(256, size=(6, 16, 16), dtype=np.uint8)
     with threadpool_limits(1):
         train(Samples(pictures, pictures=True), [0, 1] * 3, Options())
-    _thread_pools()
+    thread_pools()
     gc.freeze()  # else listing many samples sets off collections that walk all the modules
