@@ -77,10 +77,9 @@ class HttpProtocol(HttpToolsProtocol):
 
     def _close_if_silent(self) -> None:
         """One timer for a connection costs less than uvicorn's one for each request."""
-        left = self._closing_time - self.loop.time()
-        self._timer = self.loop.call_later(min(left, _WATCH_SECONDS), self._close_if_silent)
-        if left <= 0:
-            self._timer.cancel()
+        if (left := self._closing_time - self.loop.time()) > 0:
+            self._timer = self.loop.call_later(min(left, _WATCH_SECONDS), self._close_if_silent)
+        else:
             self.timeout_keep_alive_handler()
 
     def on_body(self, body: bytes) -> None:
