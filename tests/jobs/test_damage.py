@@ -16,17 +16,9 @@ from tests.jobs.helpers import (
     stray_files,
 )
 from tests.jobs.make_store import STORES
-from tests.service import Service
 
 QUICK = {"algorithm": "nls-tstm", "features": "raw"}
 PERSON = "Quetzalcoatl"
-
-
-@pytest.fixture(scope="module")
-def own(tmp_path_factory):
-    """A server whose whole store these tests may search."""
-    with Service(tmp_path_factory.mktemp("store")) as running:
-        yield running
 
 
 def damage(path, at):

@@ -1,7 +1,6 @@
 """Erasing where it meets renaming, training afresh, imports and missing networks."""
 
 import numpy as np
-import pytest
 
 from tests.jobs.helpers import add, album, change, ids_of, png, portraits, post, stored_bytes
 from tests.service import Service
@@ -9,13 +8,6 @@ from tests.shared_data import shared_dinov2
 
 QUICK = {"algorithm": "lls-tstm", "features": "raw"}
 PERSON = "Quetzalcoatl"
-
-
-@pytest.fixture(scope="module")
-def own(tmp_path_factory):
-    """A server whose whole store these tests may search."""
-    with Service(tmp_path_factory.mktemp("store")) as running:
-        yield running
 
 
 def copy(service, name, to, samples):

@@ -4,13 +4,6 @@ import numpy as np
 import pytest
 
 from tests.jobs.helpers import add, change, ids_of, listed, post, stored_bytes
-from tests.service import Service
-
-
-@pytest.fixture(scope="module")
-def own(tmp_path_factory):
-    with Service(tmp_path_factory.mktemp("store")) as running:
-        yield running
 
 
 def table(towns, name="t.csv", seed=0):
